@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python=3.12  # Binder reads only this form
   - pip
   - pytorch-cpu>=2.6
   - anywidget>=0.9.21

@@ -26,11 +26,8 @@ _QUIET = [
     "--disable-quic",
     "--disable-gpu",  # or else Chromium emulates one, on the cores that the kernel needs
 ]
-_SETTINGS = {
-    "notebook-extension/tracker": {"windowingMode": "none"},  # draw the cells off screen too
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "docmanager-extension/plugin": {"autosave": False},
-}
+# JupyterLab's defaults, but for its question about news, which would need a network.
+_SETTINGS = {"apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
