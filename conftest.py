@@ -2,7 +2,7 @@
 
 import pytest
 
-from course_lib.labs.lab import WIDGET_VIEW
+from course_lib.labs.core.display import WIDGET_VIEW
 from course_lib.teaching.cards import RECORD
 
 

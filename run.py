@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +18,19 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+UNFINISHED = "The install did not finish (see above). Run the same command to try again."
+NO_TORCH = """\
+pip cannot fetch the packages (see above). If your network works, PyTorch probably has no build for
+this Python and system. Use Python 3.12, or conda, which is the route for an Intel Mac:
+
+    conda env create -f environment.yml
+    conda activate transformer-anatomy
+    pip install --no-deps .
+    course lab"""
+UNTESTED = """
+The tested versions in constraints.txt cannot be installed here (see above). Installing instead
+the newest that there are for this Python and system. The course is not tested with those.
+"""
 FIRST_LESSON = "--LabApp.default_url=/lab/tree/00_start_here.ipynb"
 COMMANDS = {
     "lab": ["jupyterlab", f"--ServerApp.root_dir={ROOT / 'notebooks'}", FIRST_LESSON],
@@ -36,16 +50,30 @@ def set_up(extra: str) -> None:
     print(f"Setting up {VENV}. This takes a few minutes, once.", flush=True)
     if not usable:  # pip trusts a half-installed package, so after an interruption we start afresh
         venv.EnvBuilder(clear=True, symlinks=os.name != "nt").create(VENV)
-    install = ["pip", "install", "--constraint", "constraints.txt", "--editable", f".[{extra}]"]
-    if any(VENV.glob("installed-*")) and python(*install, "--dry-run", "--quiet") != 0:
+    newest = ["pip", "install", "--editable", f".[{extra}]"]
+    tested = [*newest[:2], "--constraint", "constraints.txt", *newest[2:]]
+    if any(VENV.glob("installed-*")) and not (can_fetch(tested) or can_fetch(newest)):
         sys.exit("The packages cannot be fetched (see above). Your environment is as it was.")
     unfinished.touch()
     if python("ensurepip") != 0:
         sys.exit("This Python has no pip. On Debian or Ubuntu, install python3-venv and try again.")
-    if python(*install) != 0:
-        sys.exit("The install did not finish (see above). Run the same command to try again.")
+    if python(*tested) != 0:
+        if can_fetch(tested):
+            sys.exit(UNFINISHED)
+        if not can_fetch(newest):
+            sys.exit(NO_TORCH)
+        print(UNTESTED, flush=True)
+        if python(*newest) != 0:
+            sys.exit(UNFINISHED)
+    # ensurepip makes only pip3, so that `pip` would be another environment's.
+    shutil.copy(PYTHON.with_stem("pip3"), PYTHON.with_stem("pip"))
     done.write_text(wanted)
     unfinished.unlink()
+
+
+def can_fetch(install: list[str]) -> bool:
+    """Can pip find all that this install needs?"""
+    return python(*install, "--dry-run") == 0
 
 
 def python(*arguments: str) -> int:

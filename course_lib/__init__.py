@@ -8,6 +8,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
+from course_lib import _released
 from course_lib.config import Config
 from course_lib.errors import (
     CheckpointError,
@@ -90,6 +91,7 @@ _HOMES = {
     "weights": ("bundled_models", "load", "save"),
 }
 _MODULES = {module.name for module in iter_modules(__path__)} - {"__main__"}
+_released.install()
 
 
 def __getattr__(name: str) -> Any:
@@ -98,7 +100,7 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _released.submodule(__name__, name)
 
 
 def __dir__() -> list[str]:

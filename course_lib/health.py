@@ -1,20 +1,29 @@
-"""What `course doctor` looks at. It must work where torch or Jupyter is broken or absent."""
+"""Is this machine ready? `course doctor` asks in a terminal, and `check_setup` in a notebook.
+
+This module must load where torch or Jupyter is broken or absent, so each check does its imports.
+"""
 
 import json
 import os
 import platform
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
 from course_lib.lesson_models import MEGABYTES
 
+if TYPE_CHECKING:
+    from course_lib.teaching.cards import Card
+
 NEEDED_GB = 2.0  # a lesson's peak, with Jupyter beside it
+_PROMPT, _ANSWER = "Mia grew up in France. Mia speaks", "french"
+_REINSTALL = "Mend any other fault. If there is none, install the course in a new venv."
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # The JupyterLab extensions that draw the labs, and the packages that bring them.
 _EXTENSIONS = {
@@ -41,29 +50,54 @@ def requirements(extra: str = "") -> list[Requirement]:
     return [each for each in listed if each.marker and each.marker.evaluate({"extra": extra})]
 
 
+Checks = Mapping[str, Callable[[], Iterator[Finding]]]
+
+
 def examine() -> Iterator[Finding]:
     """Every check in turn. One that breaks is itself a finding."""
-    checks: dict[str, Callable[[], Iterator[Finding]]] = {
-        "Versions": _versions,
-        "Widgets": _widgets,
-        "Kernel": _kernel,
-        "Memory": _memory,
-        "Model cache": _cache,
+    checks: Checks = {"Versions": lambda: _versions(requirements() + requirements("lab"))}
+    if any(metadata.distributions(name="jupyterlab")):  # if it is not, Versions says so
+        checks = {**checks, "Widgets": _widgets, "Kernel": _kernel}
+    rest = {"Hardware": _hardware, "Memory": _memory, "Model cache": _cache, "Trial run": _trial}
+    return _run({**checks, **rest}, lambda error: f"{type(error).__name__}: {error}")
+
+
+def check_setup() -> "Card":
+    """The checks for a running kernel. The report has no paths, so it is safe to share."""
+    from course_lib.teaching import cards
+
+    checks = {
+        "Versions": lambda: _versions(requirements()),
+        "Hardware": _hardware,
         "Trial run": _trial,
     }
-    if not any(metadata.distributions(name="jupyterlab")):  # which Versions reports
-        del checks["Widgets"], checks["Kernel"]
+    findings = list(_run(checks, lambda error: f"it stopped with {type(error).__name__}"))
+    faults = [finding.subject for finding in findings if finding.fault]
+    heading = f"Needs attention: {', '.join(faults)}." if faults else "Ready for the course."
+    lines = [
+        f"{'✗' if each.fault else '✓'} {each.subject}: {each.found}. {each.advice}".strip()
+        for each in findings
+    ]
+    if faults:
+        lines.append(
+            "In a cell, write `%pip` for `pip`. Then restart the kernel. `course doctor` says more."
+        )
+    html = "<br>".join([f"<b>{heading}</b>", *map(cards.inline, lines)])
+    color = cards.RED if faults else cards.GREEN
+    return cards.Card(cards.framed(html, color), "\n".join([heading, *lines]))
+
+
+def _run(checks: Checks, describe: Callable[[Exception], str]) -> Iterator[Finding]:
     for subject, check in checks.items():
         try:
             yield from check()
         except Exception as error:  # a broken package may raise anything
-            advice = "Mend any fault above. If there is none, install the course in a new venv."
-            yield Finding(subject, f"{type(error).__name__}: {error}", advice, fault=True)
+            yield Finding(subject, describe(error), _REINSTALL, fault=True)
 
 
-def _versions() -> Iterator[Finding]:
+def _versions(needed: list[Requirement]) -> Iterator[Finding]:
     sound = [f"Python {platform.python_version()}"]
-    for wanted in requirements() + requirements("lab"):
+    for wanted in needed:
         have = next((each.version for each in metadata.distributions(name=wanted.name)), None)
         if have and wanted.specifier.contains(have, prereleases=True):
             sound.append(f"{wanted.name} {have}")
@@ -71,6 +105,20 @@ def _versions() -> Iterator[Finding]:
             advice = f'Run: pip install "{wanted.name}{wanted.specifier}"'
             yield Finding(wanted.name, have or "not installed", advice, fault=True)
     yield Finding("Versions", ", ".join(sound))
+
+
+def _hardware() -> Iterator[Finding]:
+    from course_lib.models import pick_device
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    patience = " (enough, though training will take longer)" if cores == 1 else ""
+    yield Finding("Processor cores", f"{cores or 'unknown'}{patience}")
+    try:
+        kind = pick_device("auto").type
+    except RuntimeError:  # a faulty driver
+        kind = "cpu"
+    found = "none, and no lesson needs one" if kind == "cpu" else f"{kind}, though the CPU will do"
+    yield Finding("Accelerator", found)
 
 
 def _widgets() -> Iterator[Finding]:
@@ -139,7 +187,14 @@ def _cache() -> Iterator[Finding]:
 
 
 def _trial() -> Iterator[Finding]:
-    from course_lib.labs import HeadLab
+    import torch
 
-    HeadLab().still().mimebundle()
-    yield Finding("Trial run", "a lab runs the bundled model, and draws it")
+    from course_lib import evaluation, labs, weights
+
+    with torch.random.fork_rng(devices=[]):
+        model = weights.load("storyteller")
+        (guess,) = evaluation.top_tokens(model, _PROMPT, count=1)
+        labs.HeadLab(model).still().mimebundle()
+    found = f"after “{_PROMPT}” the bundled model predicts “{guess}”, and a lab draws it"
+    advice = "" if guess == _ANSWER else f"It should be “{_ANSWER}”. {_REINSTALL}"
+    yield Finding("Trial run", found, advice, fault=bool(advice))

@@ -217,6 +217,13 @@ class Trainer(Descent):
                 self._check()
         return self.history
 
+    def measure(self, rows: Tensor) -> float:
+        """The model's mean loss on these rows, as it stands. Training is not affected."""
+        with mode(self.model, training=False):
+            batches = rows.to(self.model.device).split(self.batch_size)
+            losses = [self.objective(self.model, batch).item() * len(batch) for batch in batches]
+        return sum(losses) / len(rows)
+
     def __repr__(self) -> str:
         return f"Trainer({self.done} of {self.steps} steps done)"
 
@@ -228,7 +235,7 @@ class Trainer(Descent):
         """Measure the held-out loss, if that is due."""
         due = self.done > 0 and (self.done % self.check_every == 0 or self.done == self.steps)
         if due and self.held_out is not None and self.done not in self.history.held_out:
-            loss = _measure(self.model, self.held_out, self.objective, self.batch_size)
+            loss = self.measure(self.held_out)
             with _uninterrupted():
                 self.history.held_out[self.done] = loss
                 self._keep_random_states()
@@ -277,9 +284,3 @@ def _check_finite(loss: Tensor, norm: Tensor) -> None:
             f"Training has diverged: the loss is {loss.item():.3g} and its gradient is not finite. "
             "Build the model again, and use a lower learning_rate or a longer warmup."
         )
-
-
-def _measure(model: Model, rows: Tensor, objective: Objective, batch_size: int) -> float:
-    with mode(model, training=False):
-        batches = rows.to(model.device).split(batch_size)
-        return sum(objective(model, batch).item() * len(batch) for batch in batches) / len(rows)

@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from course_lib.classroom.notebooks import lessons, read, tags
-from course_lib.labs.lab import WIDGET_VIEW
+from course_lib.labs.core.display import STILL_CLASS, WIDGET_VIEW
 from course_lib.teaching.cards import RECORD
 
 MAX_BYTES = 1_500_000
@@ -79,10 +79,11 @@ def finish(notebook: NotebookNode) -> None:
         found = [tag for record in _records(cell) for tag in _TAGS[record["kind"]]]
         if cell.cell_type == "code":
             found += ["lab"] * any(map(_is_lab, cell.outputs))
-            cell.outputs = [out for out in cell.outputs if _is_lab(out) or not _is_widget(out)]
+            cell.outputs = [output for output in cell.outputs if not _is_widget(output)]
             for output in cell.outputs:
                 data = output.get("data", {})
-                data.pop(WIDGET_VIEW, None)
+                if _is_lab(output):  # its HTML holds the same picture again
+                    del data["text/html"]
                 if "image/png" in data:
                     data["image/png"] = _smaller(data["image/png"])
         slideshow = cell.metadata.get("slideshow")
@@ -134,8 +135,8 @@ def _is_widget(output: NotebookNode) -> bool:
 
 
 def _is_lab(output: NotebookNode) -> bool:
-    """A lab has a picture beside its widget. A progress bar has none."""
-    return _is_widget(output) and any(kind.startswith("image/") for kind in output.data)
+    """Is this the picture that follows a lab's widget?"""
+    return f'class="{STILL_CLASS} ' in output.get("data", {}).get("text/html", "")
 
 
 def _smaller(png: str) -> str:

@@ -5,6 +5,7 @@ import course_lib as cl
 from course_lib.accounting import PRESETS
 from course_lib.labs.budget_lab import BudgetLab
 from course_lib.models.building import construct, shapes_only
+from tests.lab_helpers import shown_value
 
 
 def bars(lab, panel, when):
@@ -21,7 +22,7 @@ def test_choosing_a_preset_moves_the_sliders_to_its_own_shape(preset):
     lab = BudgetLab(width=256, layers=2, ratio=1, tokens=64)
     lab.set(preset=preset)
     assert lab.settings.config == PRESETS[preset] and lab.settings.tokens == 64
-    assert lab.controls["width"].value == PRESETS[preset].width
+    assert shown_value(lab, "width") == PRESETS[preset].width
     assert all(before == after for before, after in table(lab).values())
 
 

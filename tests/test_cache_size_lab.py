@@ -4,6 +4,7 @@ import torch
 import course_lib as cl
 from course_lib.labs.cache_size_lab import DECODERS, CacheSizeLab
 from tests.helpers import random_ids, tiny
+from tests.lab_helpers import controls, move
 
 
 def table(lab):
@@ -45,8 +46,8 @@ def test_large_models_are_counted_and_never_built(preset, parameters, bytes_a_to
 def test_choosing_a_model_brings_its_own_key_value_heads():
     lab = CacheSizeLab(kv_heads=1)
     for preset, own, most in (("Llama 2 70B", 8, 64), ("SmolLM2-135M", 3, 9), ("GPT-2", 12, 12)):
-        lab.controls["preset"].value = preset
-        assert (lab.settings.kv_heads, lab.controls["kv_heads"].max) == (own, most)
+        move(lab, "preset", preset)
+        assert (lab.settings.kv_heads, controls(lab)["kv_heads"].high) == (own, most)
         assert all(before == after for before, after in table(lab).values())
     assert lab.set(preset="Llama 2 70B", kv_heads=64).settings.kv_heads == 64
 

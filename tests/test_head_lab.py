@@ -6,21 +6,12 @@ from hypothesis import strategies as st
 
 import course_lib as cl
 from course_lib.labs import HeadLab
-from course_lib.labs.experiment import Experiment
-from course_lib.labs.model_lab import MENU
-from tests.helpers import close, shaken
+from course_lib.labs.models import MENU, Experiment
+from tests.helpers import close
+from tests.lab_helpers import click, move, shown_value, story_model
 
 TEXT = "Mia grew up in France. Mia speaks"
 HEADS = st.frozensets(st.tuples(st.integers(0, 2), st.integers(0, 3)), max_size=4)
-
-
-def story_model(**changes):
-    return shaken(cl.build(cl.data.story_config(**changes), cl.data.story_tokenizer()))
-
-
-def click(lab, action, *cells):
-    lab.view._handle_custom_msg({"action": action, "cells": [list(cell) for cell in cells]}, [])
-    assert lab.error is None
 
 
 @given(st.lists(st.tuples(HEADS, st.booleans()), min_size=1, max_size=5))
@@ -38,12 +29,13 @@ def test_any_run_of_clicks_equals_a_fresh_pass(storyteller, clicks):
 
 def test_a_click_reruns_only_the_layers_from_its_own_on():
     model, ran = story_model(layers=3), []
-    lab = HeadLab(model, TEXT, off=[(0, 1)])
     for i, layer in enumerate(model.stack.layers):
         layer.register_forward_hook(lambda *_, i=i: ran.append(i))
+    lab = HeadLab(model, TEXT, off=[(0, 1)])
+    ran.clear()
     click(lab, "toggle", (1, 2))
     click(lab, "focus", (0, 0))
-    lab.controls["show"].value = "change"
+    move(lab, "show", "change")
     assert ran == [1, 2]
 
 
@@ -113,13 +105,13 @@ def test_another_model_starts_with_all_heads_on_and_one_that_fails_to_load_chang
     models = {"a": story_model(), "b": story_model(layers=1), "c": "./no/such/folder"}
     lab = HeadLab(models, TEXT, off=[(1, 0)])
     before = lab.view.frame["panels"]
-    lab.controls["model"].value = "c"
-    assert "no/such/folder" in lab.error and lab.controls["model"].value == "a"
+    move(lab, "model", "c")
+    assert "no/such/folder" in lab.error and shown_value(lab, "model") == "a"
     assert lab.view.frame["panels"] == before
     with pytest.raises(cl.CheckpointError):
         lab.set(model="c")
     assert lab.view.frame["panels"] == before
-    lab.controls["model"].value = "b"
+    move(lab, "model", "b")
     assert lab.settings.off == set() and lab.model is models["b"]
 
 
@@ -127,7 +119,7 @@ def test_another_model_starts_with_all_heads_on_and_one_that_fails_to_load_chang
 @pytest.mark.parametrize("name", [name for name in MENU if "/" in name])
 def test_each_model_on_the_menu(name):
     lab = HeadLab(text="The capital of France is [MASK].", by="mean")
-    lab.controls["model"].value = name
+    move(lab, "model", name)
     click(lab, "toggle", (1, 1))
     bars = lab.scene.panels[1]
     assert not torch.equal(*bars.series.values())
@@ -135,7 +127,7 @@ def test_each_model_on_the_menu(name):
         assert bars.labels[0] == "paris"
         assert "Write [MASK]" in lab.set(text="No gap here.").scene.notices[0]
     for text in ["a", "我爱你", "<img src=x> $$", "\u200b", "word " * 5000]:
-        lab.controls["text"].value = text
+        move(lab, "text", text)
         assert lab.error is None and lab.scene.panels
     tokens = lab.scene.panels[-1].rows
     assert len(tokens) == 64 and (lab.model.config.causal or tokens[-1] == "[SEP]")

@@ -11,7 +11,7 @@ import course_lib as cl
 from course_lib import health
 from course_lib.classroom.notebooks import lessons
 from course_lib.cli import app
-from course_lib.labs.model_lab import MENU
+from course_lib.labs.models import MENU
 from course_lib.lesson_models import MEGABYTES
 
 
@@ -40,7 +40,7 @@ def test_each_fault_comes_with_its_cure(tmp_path, monkeypatch):
     monkeypatch.setitem(MEGABYTES, "some/giant", 10**12)
     (tmp_path / "kernels/python3").mkdir(parents=True)
     (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["/old/bin/python"]}))
-    monkeypatch.setattr("course_lib.labs.HeadLab", lambda: 1 / 0)
+    monkeypatch.setattr("course_lib.labs.HeadLab", lambda model: 1 / 0)
     result = course("doctor")
     assert result.exit_code == 1 and "7 to mend" in result.output
     for cure in ('install "numpy>=99"', "its-package", "old kernels", "HF_HUB_CACHE", "Delete"):

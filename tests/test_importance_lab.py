@@ -12,6 +12,7 @@ from course_lib.labs import importance_lab
 from course_lib.labs.importance_lab import ImportanceLab
 from course_lib.labs.panels import HeadGrid, Table
 from tests.helpers import KINDS, close, shaken, tiny
+from tests.lab_helpers import move
 
 TEXTS = list(dict.fromkeys(story.text for story in cl.data.stories(24, seed=5)))
 LABELS = [i % 2 for i in range(len(TEXTS))]
@@ -31,7 +32,7 @@ def rows(lab):
 
 
 def halves(lab):
-    return lab._examples(lab.settings.model)
+    return importance_lab.examples(lab.subject(lab.settings.model))
 
 
 @pytest.mark.parametrize("scope", ["layer", "model"])
@@ -146,8 +147,8 @@ def test_a_large_model_gets_fewer_texts_and_a_notice(monkeypatch):
     cost = sum(cl.accounting.flops(model.config, 1).values())
     monkeypatch.setattr(importance_lab, "_FLOPS_A_PASS", 200 * cost)
     lab = ImportanceLab(model)
-    monkeypatch.setattr(lab.view, "announce", notices.append)
-    lab.set(by="masking")
+    lab.view.channel.observe(lambda change: notices.append(change.new), "status")
+    move(lab, "by", "masking")
     assert all(200 <= half.tokens < 200 + model.config.max_length for half in halves(lab))
     assert f"on {len(halves(lab)[0]) // 2} texts" in notices[0]  # for twice the heads
 
@@ -155,7 +156,7 @@ def test_a_large_model_gets_fewer_texts_and_a_notice(monkeypatch):
 def test_it_lets_go_of_a_downloaded_model_and_goes_on_working(monkeypatch):
     model = reader("gpt")
     model.hub_id = "some/model"
-    monkeypatch.setattr("course_lib.labs.model_lab.load", lambda name: reader("gpt"))
+    monkeypatch.setattr("course_lib.labs.models.subject.load", lambda name: reader("gpt"))
     lab, alive = ImportanceLab(model), weakref.ref(model)
     before = rows(lab)
     del model

@@ -1,34 +1,37 @@
 """What must be true of every lab."""
 
-import pkgutil
+import base64
+import io
+import json
+import subprocess
+import sys
 from dataclasses import replace
-from importlib import import_module
+from itertools import combinations
 
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
 
 import course_lib as cl
-from course_lib.labs.lab import WIDGET_VIEW
-from course_lib.labs.model_lab import ModelLab
+from course_lib.labs.core import Choice, Range, Slider, Text
+from course_lib.labs.core.display import WIDGET_VIEW
 from tests.helpers import tiny
+from tests.lab_helpers import LABS, ask, controls, move, shown_value, story_model
 
-for module in pkgutil.iter_modules(cl.labs.__path__):
-    import_module(f"course_lib.labs.{module.name}")
-LABS = [
-    lab for base in (cl.labs.Lab, ModelLab) for lab in base.__subclasses__() if lab is not ModelLab
-]
-TEXTS = ["", "   ", "Mia", "word " * 5000, "<img src=x> $$ $a_$\n<s>", "我爱你"]
+TEXTS = ["", "   ", "Mia", "word " * 5000, "<img src=x> $$ $a_$\n<s>", "我爱你 \"'\\"]
 
 
-def ends(control):
+def ends(lab, name):
     """The values that put a control to the test."""
-    if hasattr(control, "options"):
-        return [each[1] if isinstance(each, tuple) else each for each in control.options][::-1]
-    if isinstance(control.value, tuple):
-        return [(control.min, control.min), (control.max, control.max)]
-    if hasattr(control, "min"):
-        return [control.min, control.max]
-    return TEXTS if isinstance(control.value, str) else [True, False]
+    match control := controls(lab)[name]:
+        case Choice():
+            return list(control.options)[::-1]
+        case Range():
+            return [(control.low, control.low), (control.high, control.high)]
+        case Slider():
+            return [control.low, control.high]
+    return TEXTS if isinstance(control, Text) else [True, False]
 
 
 def picture(lab):
@@ -40,61 +43,104 @@ def lab(request, monkeypatch):
     """A lab whose menu loads a small stand-in for each model that would need a download."""
     stand_in = cl.build(tiny(vocab_size=200).config, cl.data.story_tokenizer())
     monkeypatch.setattr(
-        "course_lib.labs.model_lab.load", lambda name: stand_in if "/" in name else cl.load(name)
+        "course_lib.labs.models.subject.load",
+        lambda name: stand_in if "/" in name else cl.load(name),
     )
     return request.param()
 
 
 def test_every_control_goes_to_both_ends_and_reset_undoes_it(lab):
     first = picture(lab)
-    for name, control in lab.controls.items():
-        for value in ends(control):
-            control.value = value
+    for name in lab.controls:
+        for value in ends(lab, name):
+            move(lab, name, value)
             assert lab.error is None
-            assert getattr(lab.settings, name) == value
+            assert getattr(lab.settings, name) == shown_value(lab, name) == value
             assert lab.view.frame["panels"] or lab.view.frame["notices"]
-        lab.reset_button.click()
+        ask(lab, "reset")
         assert picture(lab) == first
 
 
-def test_all_controls_at_one_end_together(lab):
-    for end in (0, -1):
-        for control in lab.controls.values():
-            control.value = ends(control)[end]
-            assert lab.error is None
-        assert lab.still().mimebundle()[0]
+@pytest.mark.parametrize("end", [0, -1])
+def test_with_all_controls_at_one_end_its_code_and_its_json_reopen_it(lab, end):
+    for name in lab.controls:
+        move(lab, name, ends(lab, name)[end])
+        assert lab.error is None
+    *setup, call = ask(lab, "code")["code"].split("\n", 2)
+    names = {}
+    exec("\n".join(setup), names)
+    for reopened in (eval(call, names), type(lab)(**json.loads(lab.to_json()))):
+        assert reopened.settings == lab.settings
+        assert reopened.view.frame["panels"] == lab.view.frame["panels"]
+    file = ask(lab, "picture")["file"]
+    content = base64.b64decode(file["base64"])
+    assert b"<svg" in content if file["name"].endswith(".svg") else Image.open(io.BytesIO(content))
 
 
-def test_setting_from_python_moves_the_controls(lab):
-    for name, control in lab.controls.items():
-        lab.set(**{name: ends(control)[0]})
-        assert control.value == ends(control)[0]
+def test_computing_a_scene_changes_nothing(lab):
+    before, name = (lab.settings, lab.scene, lab.view.frame), list(lab.controls)[-1]
+    other = replace(lab.settings, **{name: ends(lab, name)[0]})
+    first = lab.compute(other).describe()
+    assert (lab.settings, lab.scene, lab.view.frame) == before
+    assert lab.compute(lab.settings).describe() == lab.scene.describe()
+    assert lab.compute(other).describe() == first
 
 
 def test_a_bad_setting_is_refused_and_changes_nothing(lab):
     before = replace(lab.settings), picture(lab)
     for name in [*lab.controls, "no_such_setting"]:
-        with pytest.raises(cl.InputError, match=name):
-            lab.set(**{name: object()})
+        for bad in (object(), float("nan"), [], None):
+            with pytest.raises(cl.InputError, match=name):
+                lab.set(**{name: bad})
     assert (lab.settings, picture(lab)) == before
 
 
-def test_an_error_in_a_callback_shows_in_place_until_the_next_success(lab, monkeypatch):
-    name, control = next(iter(lab.controls.items()))
-    before = control.value
+def test_an_error_shows_in_place_until_the_next_success(lab, monkeypatch):
+    name = next(iter(lab.controls))
+    before = shown_value(lab, name)
     with monkeypatch.context() as patch:
         patch.setattr(lab, "compute", lambda settings: 1 / 0)
-        control.value = next(value for value in ends(control) if value != before)
-    assert "ZeroDivisionError" in lab.view.frame["error"]
-    assert control.value == getattr(lab.settings, name) == before
-    lab.reset_button.click()
+        move(lab, name, next(value for value in ends(lab, name) if value != before))
+    assert "ZeroDivisionError" in lab.view.frame["error"] and lab.view.channel.answer["id"] == "a"
+    assert shown_value(lab, name) == getattr(lab.settings, name) == before
+    ask(lab, "reset")
     assert lab.view.frame["error"] is None
 
 
-def test_thirty_moves_leave_one_picture_and_no_open_figure(lab):
-    control = next(iter(lab.controls.values()))
-    for move in range(30):
-        control.value = ends(control)[move % 2 - 1]
+def test_one_bundle_has_the_widget_and_a_picture_and_leaves_no_open_figure(lab):
     data, _ = lab._repr_mimebundle_()
     assert WIDGET_VIEW in data and sum(kind.startswith("image/") for kind in data) == 1
     assert plt.get_fignums() == []
+
+
+def test_a_lab_runs_without_a_widget():
+    script = """import sys, course_lib as cl
+cl.labs.HeadLab().set(off=[(0, 1)]).still()
+print("anywidget" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    "open_lab",
+    [
+        cl.labs.HeadLab,
+        cl.labs.NeuronLab,
+        cl.labs.SublayerLab,
+        cl.labs.DecodeLab,
+        lambda model: cl.labs.HeadLab(model, "Mia grew up in France. " * 20),
+        lambda model: cl.labs.ImportanceLab(model, by="random", texts=["Mia speaks", "It rained"]),
+        lambda model: cl.labs.TradeoffLab(model, ["Mia speaks", "It rained"]),
+    ],
+)
+def test_no_two_texts_overlap_in_the_picture_of_a_30_layer_model(open_lab):
+    figure = open_lab(story_model(layers=30, heads=9, head_size=4, ffn_width=16)).still()
+    FigureCanvasAgg(figure).draw()
+    texts = []
+    for ax in figure.axes:
+        texts += [*ax.texts, ax._left_title]
+        for axis in (ax.xaxis, ax.yaxis) if ax.axison else ():
+            texts += [axis.label, *(tick.label1 for tick in axis._update_ticks())]
+    upright = [text for text in texts if text.get_text() and text.get_rotation() % 90 == 0]
+    boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in upright]
+    assert len(boxes) > 30
+    assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == []

@@ -6,10 +6,10 @@ import torch
 
 import course_lib as cl
 from course_lib.labs import HeadLab, NeuronLab, release_models
-from course_lib.labs.model_lab import MENU, STORY
+from course_lib.labs.models import MENU, STORY
 from course_lib.labs.neuron_lab import RANKINGS
 from tests.helpers import close
-from tests.test_head_lab import click, story_model
+from tests.lab_helpers import click, controls, move, shown_value, story_model
 
 
 def panel(lab, title):
@@ -23,8 +23,8 @@ def table(lab):
 @pytest.mark.parametrize("by", RANKINGS.values())
 def test_all_that_is_shown_equals_a_fresh_masked_run(storyteller, by):
     lab = NeuronLab(storyteller, by=by, percent=90, layer=2, focus=(2, 1))
-    lab.controls["percent"].value = 75
-    lab.controls["layers"].value = (0, 1)
+    move(lab, "percent", 75)
+    move(lab, "layers", (0, 1))
     ids = torch.tensor([storyteller.tokenizer.encode(STORY)])
     cut = cl.pruning.score(storyteller, ids, by=by).lowest(0.75, [0, 1])
     assert lab.cut == cut
@@ -51,12 +51,24 @@ def test_a_click_cuts_one_neuron_or_spares_it_from_the_slider(storyteller):
     assert panel(lab, "Layer 1’s neurons, cut").values.isnan().all(dim=0).nonzero().tolist() == [
         [3]
     ]
-    assert set(range(256)) - set(lab.set(percent=100).cut[1]) == {neuron}
+    assert len(lab.set(percent=100).cut[1]) == 256  # it stays cut, wherever the slider goes
+    click(lab, "paint", (0, 3))
+    for percent in (100, 0, 100):
+        assert neuron not in lab.set(percent=percent).cut.get(1, [])
+    click(lab, "paint", (0, 3))
+    assert len(lab.cut[1]) == 256 and lab.settings.clicked == set()
+
+
+def test_clicked_alone_goes_against_the_slider_as_it_stands(storyteller):
+    by_index = {"by": "index", "percent": 50, "layers": (0, 0)}  # which cuts 128 to 255
+    expected = {0: [3, *range(128, 255)]}
+    assert NeuronLab(storyteller, clicked=[(0, 3), (0, 255)], **by_index).cut == expected
+    assert NeuronLab(storyteller, **by_index).set(clicked=[(0, 3), (0, 255)]).cut == expected
 
 
 def test_the_pages_reach_every_neuron_once(storyteller):
     lab = NeuronLab(storyteller)
-    pages = range(1, lab.controls["page"].max + 1)
+    pages = range(1, controls(lab)["page"].high + 1)
     seen = [label for page in pages for label in lab.set(page=page).scene.panels[0].columns]
     assert sorted(map(int, seen)) == list(range(256))
 
@@ -69,10 +81,10 @@ def test_only_later_layers_attention_is_shown(storyteller):
 
 def test_the_sliders_follow_the_model(storyteller):
     lab = NeuronLab({"three": storyteller, "five": story_model(layers=5)}, clicked=[(2, 7)])
-    lab.controls["model"].value = "five"
-    assert lab.controls["layers"].value == (0, 4) and lab.cut == {}
+    move(lab, "model", "five")
+    assert shown_value(lab, "layers") == (0, 4) and lab.cut == {}
     lab.set(layer=4).reset()
-    assert lab.controls["layer"].max == 2 and lab.cut == {2: [7]}
+    assert controls(lab)["layer"].high == 2 and lab.cut == {2: [7]}
     for change in ({"layers": (2, 1)}, {"layers": (0, 3)}, {"layer": 3}, {"clicked": [(0, 256)]}):
         with pytest.raises(cl.InputError):
             lab.set(**change)
@@ -84,7 +96,7 @@ def test_a_layer_with_no_neurons_left():
 
 
 def test_released_labs_free_a_downloaded_model_and_go_on_working(monkeypatch):
-    monkeypatch.setattr("course_lib.labs.model_lab.load", lambda name: story_model())
+    monkeypatch.setattr("course_lib.labs.models.subject.load", lambda name: story_model())
     downloaded, own = story_model(), story_model(layers=1)
     downloaded.hub_id = "owner/model"
     labs, alive = (
@@ -103,8 +115,8 @@ def test_released_labs_free_a_downloaded_model_and_go_on_working(monkeypatch):
 @pytest.mark.parametrize("name", [name for name in MENU if "/" in name])
 def test_each_model_on_the_menu(name):
     lab = NeuronLab(name, "The capital of France is [MASK].", percent=50)
-    assert not torch.equal(*lab.scene.panels[3].series.values())
+    assert not torch.equal(*lab.scene.panels[2].series.values())
     assert lab.model.hub_id == name
     for text in ["a", "我爱你", "word " * 5000]:
-        lab.controls["text"].value = text
+        move(lab, "text", text)
         assert lab.error is None and lab.cut

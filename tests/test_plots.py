@@ -1,6 +1,8 @@
 import html
+import io
 import warnings
 
+import matplotlib.figure
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import torch
 import course_lib as cl
 from course_lib import plots
 from course_lib.layers import causal_mask
+from course_lib.plots import fonts
 from tests.helpers import AWKWARD_TOKENS
 
 
@@ -58,3 +61,33 @@ def test_a_wrong_shape_is_explained():
         plots.attention(torch.rand(1, 4, 3, 3))
     with pytest.raises(cl.InputError, match="2 labels for 3"):
         plots.attention(torch.rand(3, 3), ["a", "b"])
+
+
+def saved(figure, kind="png"):
+    file = io.BytesIO()
+    figure.savefig(file, format=kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+def test_chinese_is_saved_as_its_characters(own_axes):
+    if fonts.add_fonts(plots.attention(torch.eye(1), ["我"])):
+        pytest.skip("no font with Chinese is installed")
+
+    def picture(text):
+        ax = matplotlib.figure.Figure().subplots() if own_axes else None
+        return saved(plots.attention(torch.eye(3), list(text), ax=ax))
+
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert picture("我爱你") != picture("你爱我")  # three boxes would be the same in any order
+
+
+def test_with_no_font_png_says_what_to_install_and_svg_keeps_the_text(monkeypatch, tmp_path):
+    monkeypatch.setattr(fonts, "_installed", list)
+    monkeypatch.setattr(fonts, "_fonts_for", fonts._fonts_for.__wrapped__)
+    figure = plots.attention(torch.eye(3), list("我爱你"))
+    with pytest.warns(UserWarning, match="fonts-noto-cjk") as caught:
+        saved(figure)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        figure.savefig(tmp_path / "map.svg")
+    assert len(caught) == 1 and ">爱</text>" in (tmp_path / "map.svg").read_text(encoding="utf-8")

@@ -1,12 +1,16 @@
 """A call that a release accepted is accepted today, and means the same."""
 
 import json
+from dataclasses import dataclass
 from pkgutil import resolve_name
 
+import ipywidgets
 import pytest
 
+import course_lib as cl
 from scripts.releases import RELEASES
 from scripts.releases.names import PINS, commands, parameters
+from tests.lab_helpers import move, shown_value
 
 each_release = pytest.mark.parametrize("commit", RELEASES)
 
@@ -70,3 +74,45 @@ def test_every_released_command_takes_the_same_flags(commit):
     for name, (required, *flags) in pinned(commit, "commands").items():
         assert set(flags) <= set(today[name]), name
         assert int(today[name][0].split()[0]) <= int(required.split()[0]), name
+
+
+def test_a_lab_written_with_ipywidgets_as_its_controls_still_works():
+    from course_lib.labs.lab import Scene, buttons
+    from course_lib.labs.line_panel import Lines
+    from course_lib.labs.model_lab import ModelLab, prediction_bars
+
+    @dataclass(frozen=True)
+    class Settings:
+        model: str
+        text: str = "Mia speaks"
+        layer: int = 0
+        side: str = "left"
+        gain: float = 1.0
+
+    class Mine(ModelLab):
+        def __init__(self):
+            first, controls = self.offer("storyteller")
+            controls["text"].rows = 1
+            controls["layer"] = ipywidgets.IntSlider(description="Layer")
+            controls["side"] = buttons("Side", "left", "right")
+            controls["gain"] = ipywidgets.FloatText(description="Gain")
+            super().__init__(Settings(first), controls)
+
+        def limits(self, settings):
+            return {"layer": self.load(settings.model).config.layers - 1}
+
+        def compute(self, settings):
+            self.view.announce("Working")
+            self.kept["last"] = run = self.experiment(settings.model, settings.text).before
+            bars = prediction_bars(self.load(settings.model), run.probabilities, run.probabilities)
+            return Scene([Lines(f"{settings.layer} {settings.side}", {"": ([0], [1])}), bars])
+
+    lab = Mine()
+    lab.controls["layer"].value = 2
+    move(lab, "side", "right")
+    move(lab, "gain", 2.5)
+    assert lab.widget.frame["panels"][0]["title"] == "2 right" and lab.settings.gain == 2.5
+    assert lab.controls["side"].value == "right" and shown_value(lab, "layer") == 2
+    with pytest.raises(cl.InputError, match="from 0 to 2"):
+        lab.set(layer=3)
+    assert cl.labs.model_lab.ModelLab is ModelLab

@@ -23,6 +23,7 @@ def machine(tmp_path, monkeypatch):
     def call(command, **_):
         assert Path(command[0]).exists()
         state.calls.append(command[2:])
+        run.PYTHON.with_stem("pip3").touch()
         return {"pip": state.pip, "pytest": lambda: 7}.get(command[2], lambda: 0)()
 
     monkeypatch.setattr(run.subprocess, "call", call)
@@ -69,3 +70,29 @@ def test_a_working_environment_survives_having_no_network(machine):
 def test_an_unknown_command_prints_the_usage(machine, capsys):
     assert run.main(["lba"]) == 2
     assert "run.py lab" in capsys.readouterr().out and machine.calls == []
+
+
+def test_the_environment_has_a_pip_of_its_own(machine):
+    run.main(["lab"])
+    assert run.PYTHON.with_stem("pip").is_file()
+
+
+def test_where_the_tested_versions_do_not_exist_it_says_so_and_takes_others(machine, capsys):
+    machine.pip = lambda: int("--constraint" in machine.calls[-1])
+    assert run.main(["lab"]) == 0
+    assert machine.calls[-2] == ["pip", "install", "--editable", ".[lab]"]
+    assert "is not tested with those" in capsys.readouterr().out
+
+
+def test_where_no_version_exists_it_names_conda_and_not_another_try(machine):
+    machine.pip = lambda: 1
+    with pytest.raises(SystemExit, match="conda env create") as stop:
+        run.main(["lab"])
+    assert "try again" not in str(stop.value)
+
+
+def test_a_full_disk_is_no_reason_to_take_untested_versions(machine):
+    machine.pip = lambda: int("--dry-run" not in machine.calls[-1])
+    with pytest.raises(SystemExit, match="try again"):
+        run.main(["lab"])
+    assert all("--constraint" in call for call in machine.calls if call[0] == "pip")

@@ -7,6 +7,7 @@ import torch
 
 from course_lib.errors import InputError
 from course_lib.labs.scale_lab import HEAD_SIZES, KEYS, Sample, ScaleLab, ScaleSettings
+from tests.lab_helpers import move
 
 
 def shown(lab):
@@ -70,7 +71,7 @@ def test_before_stays_put_and_after_can_match_it():
     lab = ScaleLab()
     before, _, after, _ = shown(lab)
     assert before[1] != after[1]
-    lab.controls["scaled"].value = True
+    move(lab, "scaled", True)
     assert shown(lab)[0] == before
     assert shown(lab)[2][1] == before[1]
 

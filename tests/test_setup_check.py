@@ -2,31 +2,30 @@
 
 import os
 import platform
-import tomllib
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import ipywidgets
 import pytest
 import torch
 
 import course_lib as cl
-from course_lib.teaching import setup_check
-from course_lib.teaching.setup_check import check_setup
+from course_lib.health import check_setup
 
 ROOT = Path(__file__).parents[1]
 READY = "Ready for the course."
 
 
 def pretend_version(monkeypatch, package, version):
-    real = metadata.version
+    real = metadata.distributions
 
-    def version_of(name):
-        if name == package and version is None:
-            raise metadata.PackageNotFoundError(name)
-        return version if name == package else real(name)
+    def distributions(name=None):
+        if name != package:
+            return real(name=name)
+        return [SimpleNamespace(version=version)] if version else []
 
-    monkeypatch.setattr(metadata, "version", version_of)
+    monkeypatch.setattr(metadata, "distributions", distributions)
 
 
 def test_this_machine_is_ready_and_its_versions_are_shown():
@@ -37,13 +36,6 @@ def test_this_machine_is_ready_and_its_versions_are_shown():
     for fact in (*versions, "french"):
         assert fact in card.plain and fact in card.content
     assert str(ROOT) not in card.content
-
-
-def test_the_oldest_versions_are_those_that_the_project_declares():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert project["requires-python"] == f">={setup_check.OLDEST_PYTHON}"
-    for name, oldest in setup_check.OLDEST_PACKAGES.items():
-        assert f"{name}>={oldest}" in project["dependencies"]
 
 
 @pytest.mark.parametrize(
@@ -61,25 +53,21 @@ def test_an_old_or_missing_package_comes_with_its_command(monkeypatch, package, 
     pretend_version(monkeypatch, package, version)
     report = check_setup().plain
     assert report.startswith(READY if fine else f"Needs attention: {package}.")
-    assert (f'%pip install "{package}>=' in report) != fine
-
-
-def test_an_old_python_is_a_fault(monkeypatch):
-    monkeypatch.setattr(platform, "python_version", lambda: "3.9.18")
-    assert "✗ Python: 3.9.18. Install Python 3.11" in check_setup().plain
+    assert (f'pip install "{package}>=' in report) != fine
 
 
 def test_a_model_that_fails_to_load_is_reported_without_its_path(monkeypatch, tmp_path):
-    monkeypatch.setattr(setup_check, "load", lambda _: cl.load(tmp_path))
+    load = cl.load
+    monkeypatch.setattr("course_lib.weights.load", lambda _: load(tmp_path))
     card = check_setup()
-    assert "✗ Bundled model: it stopped with CheckpointError" in card.plain
+    assert "✗ Trial run: it stopped with CheckpointError" in card.plain
     assert tmp_path.name not in card.plain + card.content
 
 
 def test_a_model_that_runs_but_answers_wrongly_is_a_fault(monkeypatch):
     untrained = cl.build(cl.data.story_config(), cl.data.story_tokenizer())
-    monkeypatch.setattr(setup_check, "load", lambda _: untrained)
-    assert check_setup().plain.startswith("Needs attention: Bundled model.")
+    monkeypatch.setattr("course_lib.weights.load", lambda _: untrained)
+    assert check_setup().plain.startswith("Needs attention: Trial run.")
 
 
 @pytest.mark.parametrize(("cores", "shown"), [(1, "1 (enough"), (8, "8."), (None, "unknown")])
@@ -90,7 +78,7 @@ def test_no_number_of_cores_is_a_fault(monkeypatch, cores, shown):
 
 
 def test_an_accelerator_is_named(monkeypatch):
-    monkeypatch.setattr(setup_check, "pick_device", lambda _: torch.device("mps"))
+    monkeypatch.setattr("course_lib.models.pick_device", lambda _: torch.device("mps"))
     assert "✓ Accelerator: mps" in check_setup().plain
 
 

@@ -4,8 +4,7 @@ import pytest
 import torch
 
 import course_lib as cl
-from course_lib.labs.experiment import Experiment
-from course_lib.labs.model_lab import MENU, STORY
+from course_lib.labs.models import MENU, STORY, Experiment
 from course_lib.labs.sublayer_lab import PARTS, SublayerLab, read
 from tests.helpers import close, tiny
 

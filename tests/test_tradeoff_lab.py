@@ -82,7 +82,7 @@ def test_a_revisit_runs_no_model_even_after_another_was_on_show(monkeypatch):
     lab = TradeoffLab([tiny(), "storyteller"], ROWS, refit=True)
     first = series(lab)
     lab.set(heads=80, curve="neurons").set(model="storyteller", refit=False)
-    monkeypatch.setattr(lab, "load", None)
+    monkeypatch.setattr(cl.models.Model, "forward", None)
     lab.reset()
     assert series(lab) == first
 

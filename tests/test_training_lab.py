@@ -4,7 +4,8 @@ import torch
 import course_lib as cl
 from course_lib.data.text_files import SIZE_LIMIT
 from course_lib.labs import TrainingLab
-from scripts.browser import find_chromium, jupyterlab
+from course_lib.labs.training.run import TrainingRun
+from tests.lab_helpers import ask, shown_value
 
 PROSE = cl.data.bundled_text("prose")
 CORPUS = cl.data.text_corpus(PROSE, 8, vocab_size=300, name="small")
@@ -13,45 +14,41 @@ CONFIG = CORPUS.config(layers=1, width=16, heads=2, ffn_width=32, dropout=0.1)
 
 @pytest.fixture
 def lab(monkeypatch):
-    monkeypatch.setattr("course_lib.labs.training_lab.SLICE", 0)  # one step a slice
+    monkeypatch.setattr("course_lib.labs.training.lab.SLICE", 0)  # one step a slice
     return TrainingLab(CORPUS, CONFIG, steps=6)
 
 
-def hear(widget, message, *buffers):
-    """What the browser would send."""
-    widget._handle_custom_msg(message, list(buffers))
+def press(lab, name, *buffers, path="", encoding="utf-8", **request):
+    ask(lab, "act", *buffers, name=name, fields={"path": path, "encoding": encoding}, **request)
 
 
-def echo(lab, times=1):
+def tick(lab, times=1):
     for _ in range(times):
-        hear(lab.echo, {"call": lab.echo.call})
+        ask(lab, "act", name="tick")
 
 
 def enabled(lab):
-    buttons = lab.train_button, lab.stop_button, lab.resume_button
-    return [button.description for button in buttons if not button.disabled]
+    buttons = lab.view.frame["actions"][:3]
+    return [button["label"] for button in buttons if button["enabled"]]
 
 
 def test_it_opens_idle(lab):
-    assert enabled(lab) == ["Train"] and not lab.runs and not lab.echo.call
+    assert enabled(lab) == ["Train"] and not lab.runs and not lab.view.frame["tick"]
     with pytest.raises(cl.InputError, match="Press Train"):
         _ = lab.model
 
 
 def test_the_buttons_stop_and_resume_the_run_that_train_would_make(lab):
-    lab.train_button.click()
-    lab.train_button.click()
-    first = lab.echo.call
-    echo(lab, 2)
-    hear(lab.echo, {"call": first})  # a second view of the lab answers late
+    press(lab, "train")
+    press(lab, "train")
+    tick(lab, 2)
     assert lab.run.trainer.done == 2 and enabled(lab) == ["Stop"] and len(lab.runs) == 1
-    under_way = lab.echo.call
-    lab.stop_button.click()
-    hear(lab.echo, {"call": under_way})
+    press(lab, "stop")
+    tick(lab)  # one that was under way
     assert lab.run.trainer.done == 2 and enabled(lab) == ["Train", "Resume"]
-    lab.resume_button.click()
-    echo(lab, 4)
-    assert enabled(lab) == ["Train"] and not lab.echo.call and lab.error is None
+    press(lab, "resume")
+    tick(lab, 4)
+    assert enabled(lab) == ["Train"] and not lab.view.frame["tick"] and lab.error is None
 
     model = cl.build(CONFIG)
     history = cl.train(model, CORPUS.train, 6, learning_rate=5e-3, held_out=CORPUS.held_out)
@@ -69,7 +66,7 @@ def test_no_setting_reset_or_later_run_harms_a_model(lab):
     assert lab.model.config.head_ids(0) == ()
     assert lab.scene.panels[1].rows[1][0] == "run 2: heads 0"
     assert all(map(torch.equal, model.parameters(), weights))
-    lab.run_menu.value = 1
+    press(lab, "run", value=0)
     assert lab.resume().model is model and lab.run.finished
     assert "run 2, held out" in lab.scene.panels[0].series
     lab.upload(PROSE[:5000].encode(), "small").train()  # another text of the same name
@@ -86,35 +83,36 @@ def test_a_bad_file_gets_a_message_and_training_goes_on(lab, content, message, t
     with (tmp_path / "a.txt").open("wb") as file:
         file.write(content or b"")
         file.truncate(size)
-    lab.path_box.value = f' "{tmp_path / "a.txt"}" '
-    piece = {"name": "a.txt", "size": size, "start": 0}
-    lab.train_button.click()
-    for attempt in (lab.read_button.click, lambda: hear(lab.upload_button, piece, content or b"")):
+    piece = {"file": "a.txt", "size": size, "start": 0}
+    press(lab, "train")
+    for attempt in (
+        lambda: press(lab, "read", path=f' "{tmp_path / "a.txt"}" '),
+        lambda: press(lab, "upload", content or b"", **piece),
+    ):
         lab.error = None
         attempt()
-        echo(lab)
+        tick(lab)
         assert message in lab.view.frame["error"] and not lab.view.frame["notices"]
     assert lab.run.trainer.done == 2 and lab.training and lab.settings.text == "small"
 
 
 def test_an_upload_in_pieces_in_another_encoding(lab):
     content = (PROSE + "我").replace("é", "e").encode("gb18030")
-    lab.encoding_box.value = "gb18030"
     for start in range(0, len(content), 5000):
-        piece = {"name": "<b>.txt", "size": len(content), "start": start}
-        hear(lab.upload_button, piece, memoryview(content[start : start + 5000]))
-    assert lab.error is None and lab.controls["text"].value == "<b>.txt"
+        piece = {"file": "<b>.txt", "size": len(content), "start": start}
+        press(lab, "upload", memoryview(content[start : start + 5000]), encoding="gb18030", **piece)
+    assert lab.error is None and shown_value(lab, "text") == "<b>.txt"
     assert lab.train(1).corpus.name == "<b>.txt"
-    hear(lab.upload_button, piece, b"a")
+    press(lab, "upload", b"a", **piece)
     assert "went missing" in lab.error
 
 
 def test_divergence_stops_the_run_and_is_shown(lab):
-    lab.train_button.click()
-    echo(lab)
+    press(lab, "train")
+    tick(lab)
     lab.model.embedding.tokens.weight.data.fill_(torch.nan)
-    echo(lab)
-    assert "diverged" in lab.view.frame["error"] and not lab.training and not lab.echo.call
+    tick(lab)
+    assert "diverged" in lab.view.frame["error"] and not lab.training and not lab.view.frame["tick"]
 
 
 def test_an_interrupt_leaves_the_run_ready_to_resume(lab, monkeypatch):
@@ -123,7 +121,7 @@ def test_an_interrupt_leaves_the_run_ready_to_resume(lab, monkeypatch):
 
     lab.train(1)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("course_lib.labs.training_run.generate", interrupt)
+        patch.setattr("course_lib.labs.training.run.generate", interrupt)
         lab.resume()
     assert enabled(lab) == ["Train", "Resume"] and lab.resume().run.finished
 
@@ -134,35 +132,38 @@ def test_overfitting_is_pointed_out(lab):
     assert "lowest at step 4" in lab.set().scene.footnotes[0]
 
 
-@pytest.mark.browser
-@pytest.mark.skipif(find_chromium() is None, reason="there is no Chromium on PATH")
-def test_the_buttons_answer_while_it_trains_and_a_large_file_arrives(tmp_path):
-    from playwright.sync_api import expect
+def test_a_stopped_run_shows_the_loss_of_its_own_step():
+    lab = TrainingLab(CORPUS, CONFIG, steps=60).train(43)
+    loss = cl.evaluation.loss(lab.model, CORPUS.held_out)
+    assert lab.scene.panels[1].rows[0][2:] == ["43", f"{loss:.3f}"]
+    assert lab.scene.panels[0].series["held out"][0] == [25, 43]
+    assert lab.scene.panels[3].rows[-1][1] == "43"
+    press(lab, "resume")
+    lab.run.advance(0)
+    lab.set()
+    assert lab.scene.panels[1].rows[0][3].endswith(" at 25")
 
-    (tmp_path / "long.txt").write_text(PROSE * 800, encoding="utf-8")  # too long for one message
-    (tmp_path / "empty.txt").touch()
-    cell = "import course_lib as cl\nlab = cl.labs.TrainingLab('prose', steps=5000)\nlab"
-    with jupyterlab() as server, server.open(server.write("a.ipynb", [cell])) as tab:
-        page = tab.page
 
-        def see(text):
-            expect(page.locator(".ta-view")).to_contain_text(text, timeout=60_000)
+def test_while_a_cell_trains_stop_is_offered_only_once_the_page_is_heard(lab, monkeypatch):
+    seen, advance = [], TrainingRun.advance
 
-        def done():
-            return int(page.locator(".ta-table td").nth(2).inner_text())
+    def with_requests_between_slices(run, *arguments):
+        advance(run, *arguments)
+        seen.append((enabled(lab), lab.view.frame["footnotes"]))
+        if len(seen) == 2:
+            tick(lab)
+        if len(seen) == 3:
+            press(lab, "stop")
 
-        tab.run_cell(0)
-        steps = 0
-        for button in ("Train", "Resume"):
-            page.get_by_role("button", name=button, exact=True).press("Enter")
-            see("of 5000, training")
-            expect(page.locator(".ta-table td").nth(2)).not_to_have_text(f"{steps}", timeout=60_000)
-            page.get_by_role("button", name="Stop", exact=True).click()
-            see("of 5000, stopped")
-            assert steps < (steps := done()) < 5000
+    monkeypatch.setattr(TrainingRun, "advance", with_requests_between_slices)
+    lab.train()
+    assert [buttons for buttons, _ in seen] == [[], [], ["Stop"]]
+    assert "interrupt the kernel" in seen[0][1][0] and seen[2][1] == []
+    assert lab.run.trainer.done == 3 and enabled(lab) == ["Train", "Resume"]
 
-        page.locator(".ta-lab [type=file]").set_input_files(tmp_path / "empty.txt")
-        see("empty.txt is empty")
-        page.locator(".ta-lab [type=file]").set_input_files(tmp_path / "long.txt")
-        see(f"of the {len(PROSE) * 800:,} characters in long.txt")
-        assert done() == steps and tab.errors == [] and tab.outside_requests == []
+
+def test_its_code_reads_a_loaded_file_again(lab, tmp_path):
+    (tmp_path / "it's.txt").write_text(PROSE, encoding="utf-16")
+    lab.load(tmp_path / "it's.txt", encoding="utf-16").set(heads=0, positions="alibi")
+    again = eval(lab.code().split("\n", 2)[2])
+    assert again.settings == lab.settings and again.config() == lab.config()

@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 
 import course_lib as cl
 from course_lib.labs import TranslationLab
-from course_lib.labs.link_panel import Links
-from course_lib.labs.panels import HeadGrid, Heatmap, Table
+from course_lib.labs.panels import HeadGrid, Heatmap, Links, Table
 from course_lib.paths import CHECKPOINTS
 from scripts.browser import find_chromium, jupyterlab
 from tests.test_browser import running

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import ipywidgets as widgets
-
 from course_lib import accounting
 from course_lib.accounting import PRESETS
 from course_lib.config import Config
 from course_lib.errors import check_choice
-from course_lib.labs.lab import Lab, Scene
+from course_lib.labs.core import Choice, Lab, Scene, Slider
 from course_lib.labs.panels import Bars, Table
 
 # The sliders stop at round values, and at those of every preset.
@@ -49,6 +47,40 @@ class BudgetSettings:
         )
 
 
+CONTROLS = {
+    "preset": Choice("Start from", PRESETS.keys()),
+    "width": Choice("Width d", {width: f"{width:,}" for width in WIDTHS}, "slider"),
+    "layers": Slider("Layers", 1, 96),
+    "ratio": Choice("Ratio d_ff / d", {ratio: f"{ratio:.3g}" for ratio in RATIOS}, "slider"),
+    "tokens": Choice("Tokens n", {length: f"{length:,}" for length in LENGTHS}, "slider"),
+}
+
+
+def scene(settings: BudgetSettings) -> Scene:
+    """The parameters and FLOPs of a preset, before and after it is resized."""
+    preset, tokens = PRESETS[settings.preset], int(settings.tokens)
+    configs = {"before": preset, "after": settings.config}
+    old, new = (_totals(config, tokens) for config in configs.values())
+    table = Table(
+        f"{settings.preset}, on {tokens:,} tokens",
+        ["", *configs],
+        [[name, old[name], new[name]] for name in old],
+        caption="The blocks are attention and the FFNs. M is a million, G a thousand million.",
+    )
+    parameters = {when: accounting.parameters(config) for when, config in configs.items()}
+    flops = {when: accounting.flops(config, tokens) for when, config in configs.items()}
+    panels = [
+        table,
+        _bars("Million parameters", parameters, 1e6, ",.2f", column=1),
+        _bars("Million FLOPs a token", flops, 1e6 * tokens, ",.1f", column=2),
+    ]
+    too_long = (
+        f"{settings.preset} was built for {preset.max_length:,} tokens. "
+        "These are the FLOPs that its layers would spend on more."
+    )
+    return Scene(panels, [too_long] if tokens > preset.max_length else [])
+
+
 class BudgetLab(Lab[BudgetSettings]):
     """A model from `cl.accounting.PRESETS`, beside the same model resized."""
 
@@ -69,21 +101,10 @@ class BudgetLab(Lab[BudgetSettings]):
         tokens: int = 512,
         tries: Sequence[str] | None = None,
     ) -> None:
-        def slider(description: str, values: Sequence[float], form: str) -> widgets.SelectionSlider:
-            options = [(format(value, form), value) for value in values]
-            return widgets.SelectionSlider(description=description, options=options)
-
-        controls = {
-            "preset": widgets.Dropdown(description="Start from", options=list(PRESETS)),
-            "width": slider("Width d", WIDTHS, ","),
-            "layers": widgets.IntSlider(description="Layers", min=1, max=96),
-            "ratio": slider("Ratio d_ff / d", RATIOS, ".3g"),
-            "tokens": slider("Tokens n", LENGTHS, ","),
-        }
         given = {"width": width, "layers": layers, "ratio": ratio}
         sizes = _sizes(preset)
         sizes.update((name, size) for name, size in given.items() if size is not None)
-        super().__init__(BudgetSettings(preset, tokens=tokens, **sizes), controls, tries)
+        super().__init__(BudgetSettings(preset, tokens=tokens, **sizes), CONTROLS, tries)
 
     def adjust(self, settings: BudgetSettings, changed: Mapping[str, Any]) -> BudgetSettings:
         if "preset" not in changed:
@@ -91,27 +112,7 @@ class BudgetLab(Lab[BudgetSettings]):
         return replace(settings, **{**_sizes(settings.preset), **changed})
 
     def compute(self, settings: BudgetSettings) -> Scene:
-        preset, tokens = PRESETS[settings.preset], int(settings.tokens)
-        configs = {"before": preset, "after": settings.config}
-        old, new = (_totals(config, tokens) for config in configs.values())
-        table = Table(
-            f"{settings.preset}, on {tokens:,} tokens",
-            ["", *configs],
-            [[name, old[name], new[name]] for name in old],
-            caption="The blocks are attention and the FFNs. M is a million, G a thousand million.",
-        )
-        parameters = {when: accounting.parameters(config) for when, config in configs.items()}
-        flops = {when: accounting.flops(config, tokens) for when, config in configs.items()}
-        panels = [
-            table,
-            _bars("Million parameters", parameters, 1e6, ",.2f", column=1),
-            _bars("Million FLOPs a token", flops, 1e6 * tokens, ",.1f", column=2),
-        ]
-        too_long = (
-            f"{settings.preset} was built for {preset.max_length:,} tokens. "
-            "These are the FLOPs that its layers would spend on more."
-        )
-        return Scene(panels, [too_long] if tokens > preset.max_length else [])
+        return scene(settings)
 
 
 def _sizes(preset: str) -> dict[str, Any]:

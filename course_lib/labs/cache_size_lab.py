@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import ipywidgets as widgets
-
 from course_lib import accounting
 from course_lib.accounting import BITS, PRESETS
 from course_lib.config import Config
 from course_lib.errors import check_choice
-from course_lib.labs.lab import Lab, Scene, buttons
+from course_lib.labs.core import Choice, Lab, Scene, Slider
 from course_lib.labs.panels import Bars, Table
 
 _LLAMA = PRESETS["Llama 2 7B"]
@@ -40,6 +38,45 @@ class CacheSizeSettings:
         return DECODERS[self.preset].replace(heads=int(self.kv_heads), kv_heads=None)
 
 
+CONTROLS = {
+    "preset": Choice("Model", DECODERS.keys()),
+    "tokens": Choice("Tokens", {length: f"{length:,}" for length in LENGTHS}, "slider"),
+    "batch": Choice("Batch", BATCHES, "slider"),
+    "kv_heads": Slider("Key-value heads", 1, 1),  # up to the model's number of query heads
+    "format": Choice("Format", tuple(BITS), "buttons"),
+}
+
+
+def scene(settings: CacheSizeSettings) -> Scene:
+    """The bytes of the published model's cache, and of the one in the settings."""
+    name, preset = settings.preset, DECODERS[settings.preset]
+    published = replace(settings, kv_heads=_own_kv_heads(name), format=USUAL)
+    parameters = accounting.total_parameters(preset) * BITS[USUAL] // 8
+    before, after = _column(published, parameters), _column(settings, parameters)
+    table = Table(name, ["", "before", "after"], [[row, before[row], after[row]] for row in before])
+    sizes = {"parameters": parameters, "cache before": _total(published)}
+    sizes["cache after"] = _total(settings)
+    formats = {each: _total(replace(settings, format=each)) for each in BITS}
+    caption = f"Before is the published model, with its parameters and cache in {USUAL}."
+    panels = [
+        table,
+        _bars("Beside the model", sizes, caption=caption),
+        _bars("Your cache in each format", formats),
+    ]
+    footnotes = []
+    if settings.tokens > preset.max_length:
+        footnotes.append(
+            f"{name} was built for {preset.max_length:,} tokens. "
+            "This is the memory that its layers would take for more."
+        )
+    if preset.heads % settings.kv_heads:
+        footnotes.append(
+            f"{preset.heads} query heads cannot share {settings.kv_heads} key-value heads "
+            f"evenly. A real design would choose a number that divides {preset.heads}."
+        )
+    return Scene(panels, footnotes=footnotes)
+
+
 class CacheSizeLab(Lab[CacheSizeSettings]):
     """A published model's cache in float16, beside one with your key-value heads and format."""
 
@@ -60,21 +97,10 @@ class CacheSizeLab(Lab[CacheSizeSettings]):
         format: str = USUAL,
         tries: Sequence[str] | None = None,
     ) -> None:
-        def slider(description: str, values: Sequence[int]) -> widgets.SelectionSlider:
-            options = [(f"{value:,}", value) for value in values]
-            return widgets.SelectionSlider(description=description, options=options)
-
-        controls = {
-            "preset": widgets.Dropdown(description="Model", options=list(DECODERS)),
-            "tokens": slider("Tokens", LENGTHS),
-            "batch": slider("Batch", BATCHES),
-            "kv_heads": widgets.IntSlider(description="Key-value heads", min=1),
-            "format": buttons("Format", *BITS),
-        }
         check_choice("preset", preset, list(DECODERS))
         kv_heads = _own_kv_heads(preset) if kv_heads is None else kv_heads
         settings = CacheSizeSettings(preset, kv_heads, tokens, batch, format)
-        super().__init__(settings, controls, tries)
+        super().__init__(settings, CONTROLS, tries)
 
     def limits(self, settings: CacheSizeSettings) -> Mapping[str, int]:
         return {"kv_heads": DECODERS[settings.preset].heads}
@@ -85,34 +111,7 @@ class CacheSizeLab(Lab[CacheSizeSettings]):
         return settings
 
     def compute(self, settings: CacheSizeSettings) -> Scene:
-        name, preset = settings.preset, DECODERS[settings.preset]
-        published = replace(settings, kv_heads=_own_kv_heads(name), format=USUAL)
-        parameters = accounting.total_parameters(preset) * BITS[USUAL] // 8
-        before, after = _column(published, parameters), _column(settings, parameters)
-        table = Table(
-            name, ["", "before", "after"], [[row, before[row], after[row]] for row in before]
-        )
-        sizes = {"parameters": parameters, "cache before": _total(published)}
-        sizes["cache after"] = _total(settings)
-        formats = {each: _total(replace(settings, format=each)) for each in BITS}
-        caption = f"Before is the published model, with its parameters and cache in {USUAL}."
-        panels = [
-            table,
-            _bars("Beside the model", sizes, caption=caption),
-            _bars("Your cache in each format", formats),
-        ]
-        footnotes = []
-        if settings.tokens > preset.max_length:
-            footnotes.append(
-                f"{name} was built for {preset.max_length:,} tokens. "
-                "This is the memory that its layers would take for more."
-            )
-        if preset.heads % settings.kv_heads:
-            footnotes.append(
-                f"{preset.heads} query heads cannot share {settings.kv_heads} key-value heads "
-                f"evenly. A real design would choose a number that divides {preset.heads}."
-            )
-        return Scene(panels, footnotes=footnotes)
+        return scene(settings)
 
 
 def _own_kv_heads(preset: str) -> int:

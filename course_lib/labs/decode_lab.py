@@ -1,25 +1,32 @@
 """The decode lab: a model writes a step at a time, and its cache fills and evicts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
 from course_lib import accounting, caches
 from course_lib.config import Config
 from course_lib.evaluation import check_predicts_next
-from course_lib.labs.experiment import read
-from course_lib.labs.lab import Scene, buttons
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.model_lab import MENU, NO_TEXT, ModelLab, Models
-from course_lib.labs.panels import Heatmap, Panel, Table
+from course_lib.labs.core import Choice, Scene, Slider
+from course_lib.labs.models import (
+    MENU,
+    MODEL,
+    NO_TEXT,
+    TEXT,
+    ModelLab,
+    Models,
+    Subject,
+    remembered,
+)
+from course_lib.labs.models.experiment import read
+from course_lib.labs.panels import Heatmap, Lines, Panel, Table
 from course_lib.layers import KVCache
 from course_lib.models import Model, mode
 from course_lib.plots.style import BLUE, GREY
 from course_lib.probe import Probe
+from course_lib.progress import announce
 
 PROMPT_TOKENS, DECODE_STEPS = 16, 10
 COMPUTED, REUSED, UNWRITTEN, EVICTED = -1.0, 1.0, 0.0, torch.nan  # cells of the first map
@@ -70,6 +77,44 @@ class Trace:
     notices: list[str]
 
 
+CONTROLS = {
+    "text": TEXT,
+    "model": MODEL,
+    "cache": Choice("Cache", tuple(CACHES), "buttons"),
+    "step": Slider("Step", 0, DECODE_STEPS, pixels=180),
+    "slots": Slider("Slots", 2, 16, live=False),
+    "layer": Slider("Layer", 0, 0, pixels=80),  # up to the model's last
+}
+
+
+def scene(subject: Subject, settings: DecodeSettings) -> Scene:
+    """The cache up to one step of decoding, that step's attention, and the cost so far."""
+    model = subject.model
+    check_predicts_next(model)
+    if not settings.text.strip():
+        return NO_TEXT
+    slots = 0 if settings.cache in _UNLIMITED else settings.slots
+    run, now, layer = (
+        _trace(subject, settings.text, settings.cache, slots),
+        settings.step,
+        settings.layer,
+    )
+    tokens = model.tokenizer.labels(run.ids[:-1])
+    length = run.steps[now].computed.stop
+    columns = tokens[:length] + [""] * (len(tokens) - length)
+
+    panels: list[Panel] = [
+        _history(run, now, layer, columns),
+        _summary(model, run, now, layer),
+        _running_cost(model.config, run, now),
+    ]
+    if heads := model.config.head_ids(layer):
+        panels.append(_attention(run.steps[now], layer, heads, columns))
+    if settings.cache in _UNLIMITED:
+        panels[0].caption = "Slots limits the last three kinds of cache, and not this one."
+    return Scene(panels, run.notices)
+
+
 class DecodeLab(ModelLab[DecodeSettings]):
     """`models` is a decoder, a name for `cl.load`, a list of those, or {label: model or name}."""
 
@@ -80,6 +125,7 @@ class DecodeLab(ModelLab[DecodeSettings]):
         "Choose a window, and lower Slots until the model writes something else.",
     )
     menu = {name: MENU[name] for name in ("storyteller", "distilbert/distilgpt2")}
+    per_model = ("layer",)
 
     def __init__(
         self,
@@ -90,54 +136,24 @@ class DecodeLab(ModelLab[DecodeSettings]):
         step: int = 0,
         slots: int = 8,
         layer: int = 0,
+        model: str | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
-        first, controls = self.offer(models)
-        controls |= {
-            "cache": buttons("Cache", *CACHES),
-            "step": widgets.IntSlider(description="Step", max=DECODE_STEPS),
-            "slots": widgets.IntSlider(description="Slots", min=2, max=16, continuous_update=False),
-            "layer": widgets.IntSlider(description="Layer", layout={"width": "200px"}),
-        }
-        super().__init__(DecodeSettings(first, text, cache, step, slots, layer), controls, tries)
+        name = self.open_menu(models, model)
+        super().__init__(DecodeSettings(name, text, cache, step, slots, layer), CONTROLS, tries)
 
     def limits(self, settings: DecodeSettings) -> Mapping[str, int]:
-        return {"layer": self.load(settings.model).config.layers - 1}
-
-    def adjust(self, settings: DecodeSettings, changed: Mapping[str, Any]) -> DecodeSettings:
-        if settings.model != self.settings.model:  # it has other layers
-            return replace(settings, layer=changed.get("layer", 0))
-        return settings
+        return {"layer": self.subject(settings.model).model.config.layers - 1}
 
     def compute(self, settings: DecodeSettings) -> Scene:
-        model = self.load(settings.model)
-        check_predicts_next(model)
-        if not settings.text.strip():
-            return NO_TEXT
-        run, now, layer = self._trace(model, settings), settings.step, settings.layer
-        tokens = model.tokenizer.labels(run.ids[:-1])
-        length = run.steps[now].computed.stop
-        columns = tokens[:length] + [""] * (len(tokens) - length)
+        return scene(self.subject(settings.model), settings)
 
-        panels: list[Panel] = [
-            _history(run, now, layer, columns),
-            _summary(model, run, now, layer),
-            _running_cost(model.config, run, now),
-        ]
-        if heads := model.config.head_ids(layer):
-            panels.append(_attention(run.steps[now], layer, heads, columns))
-        if settings.cache in _UNLIMITED:
-            panels[0].caption = "Slots limits the last three kinds of cache, and not this one."
-        return Scene(panels, run.notices)
 
-    def _trace(self, model: Model, settings: DecodeSettings) -> Trace:
-        """The whole run is made once, so that moving between its steps and layers is free."""
-        key = settings.text, settings.cache, settings.cache in _UNLIMITED or settings.slots
-        if key not in self.kept:
-            if model.hub_id:
-                self.view.announce(f"{model.name} is writing.")
-            self.kept = {key: trace(model, settings.text, CACHES[settings.cache](settings.slots))}
-        return self.kept[key]
+@remembered(1)
+def _trace(subject: Subject, text: str, cache: str, slots: int) -> Trace:
+    """The whole run is made once, so that moving between its steps and layers is free."""
+    announce(f"{subject.model.name} is generating.")
+    return trace(subject.model, text, CACHES[cache](slots))
 
 
 def trace(model: Model, text: str, cache: KVCache | None) -> Trace:

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
 from course_lib import data
 from course_lib.evaluation import next_token_loss
-from course_lib.labs.lab import Lab, Scene, buttons
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.panels import Table
+from course_lib.labs.core import Choice, Lab, Scene, Slider
+from course_lib.labs.panels import Lines, Table
 from course_lib.models import Model, build, mode
 from course_lib.probe import Probe
 
@@ -70,6 +68,46 @@ def profile(settings: DepthSettings, residuals: bool) -> Profile:
     return Profile(torch.stack(gradients), torch.stack([spread(x) for x in probe.seen.values()]))
 
 
+CONTROLS = {
+    "layers": Slider("Layers", 2, MAX_LAYERS, live=False),
+    "seed": Slider("Seed", 0, 9, live=False),
+    "init": Choice("Start", ("torch", "small"), "buttons"),
+    "norm_place": Choice("Norm", ("pre", "post"), "buttons"),
+}
+
+
+def scene(settings: DepthSettings) -> Scene:
+    """Each layer's gradient and the spread of its outputs, with residuals and without."""
+    both = {"with residuals": profile(settings, True), "without": profile(settings, False)}
+    gradients = {name: each.gradients for name, each in both.items()}
+    spreads = {name: each.spreads.clamp(min=ROUNDING) for name, each in both.items()}
+    rows = [
+        ["gradient, layer 0", *(f"{g[0]:.2g}" for g in gradients.values())],
+        ["gradient, last layer", *(f"{g[-1]:.2g}" for g in gradients.values())],
+        ["layer 0 over last", *(f"{g[0] / g[-1]:.2g}" for g in gradients.values())],
+        ["spread at the end", *(_spread_text(each.spreads[-1]) for each in both.values())],
+    ]
+    return Scene(
+        [
+            _chart(
+                "Gradient of each layer's parameters",
+                gradients,
+                (1e-4, 1e3),
+                0,
+                "The loss is on the right, so the gradient travels from right to left.",
+            ),
+            _chart(
+                "Spread of the tokens",
+                spreads,
+                (ROUNDING / 2, 2),
+                1,
+                "Near 1, tokens differ. At the floor, they are equal but for rounding.",
+            ),
+            Table("Before any training", ["", *both], rows, row=1),
+        ]
+    )
+
+
 class DepthLab(Lab[DepthSettings]):
     """Two untrained models with the same parameters, of which only one has residual connections."""
 
@@ -89,45 +127,10 @@ class DepthLab(Lab[DepthSettings]):
         *,
         tries: Sequence[str] | None = None,
     ) -> None:
-        controls = {
-            "layers": widgets.IntSlider(
-                description="Layers", min=2, max=MAX_LAYERS, continuous_update=False
-            ),
-            "seed": widgets.IntSlider(description="Seed", max=9, continuous_update=False),
-            "init": buttons("Start", "torch", "small"),
-            "norm_place": buttons("Norm", "pre", "post"),
-        }
-        super().__init__(DepthSettings(layers, norm_place, init, seed), controls, tries)
+        super().__init__(DepthSettings(layers, norm_place, init, seed), CONTROLS, tries)
 
     def compute(self, settings: DepthSettings) -> Scene:
-        both = {"with residuals": profile(settings, True), "without": profile(settings, False)}
-        gradients = {name: each.gradients for name, each in both.items()}
-        spreads = {name: each.spreads.clamp(min=ROUNDING) for name, each in both.items()}
-        rows = [
-            ["gradient, layer 0", *(f"{g[0]:.2g}" for g in gradients.values())],
-            ["gradient, last layer", *(f"{g[-1]:.2g}" for g in gradients.values())],
-            ["layer 0 over last", *(f"{g[0] / g[-1]:.2g}" for g in gradients.values())],
-            ["spread at the end", *(_spread_text(each.spreads[-1]) for each in both.values())],
-        ]
-        return Scene(
-            [
-                _chart(
-                    "Gradient of each layer's parameters",
-                    gradients,
-                    (1e-4, 1e3),
-                    0,
-                    "The loss is on the right, so the gradient travels from right to left.",
-                ),
-                _chart(
-                    "Spread of the tokens",
-                    spreads,
-                    (ROUNDING / 2, 2),
-                    1,
-                    "Near 1, tokens differ. At the floor, they are equal but for rounding.",
-                ),
-                Table("Before any training", ["", *both], rows, row=1),
-            ]
-        )
+        return scene(settings)
 
 
 def _chart(

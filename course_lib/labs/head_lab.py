@@ -1,16 +1,36 @@
 """The head lab: see every attention head, click some off, and watch the predictions move."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from course_lib import data, pruning
 from course_lib.errors import InputError
-from course_lib.labs import model_lab as shared
-from course_lib.labs.lab import Scene, buttons
-from course_lib.labs.model_lab import ModelLab, Models, Unit, units
+from course_lib.labs.core import Choice, Scene
+from course_lib.labs.core.code import reference
+from course_lib.labs.core.settings import convert
+from course_lib.labs.models import (
+    MODEL,
+    NO_TEXT,
+    STORY,
+    TEXT,
+    Models,
+    Subject,
+    Unit,
+    attention_maps,
+    by_layer,
+    check_units,
+    experiment_on,
+    head_map,
+    one_unit,
+    prediction_bars,
+    remembered,
+    units,
+)
+from course_lib.labs.models.pruning_lab import PruningLab
 from course_lib.labs.panels import HeadGrid, Panel
 from course_lib.models import Model
 from course_lib.plots.heatmaps import KEY_AXIS, QUERY_AXIS
@@ -27,8 +47,50 @@ class HeadSettings:
     focus: Unit | None = None  # the head that is enlarged
     show: str = "after"  # or "before" or "change": which attention weights are drawn
 
+    def __post_init__(self) -> None:
+        convert(self, off=units, focus=one_unit)
 
-class HeadLab(ModelLab[HeadSettings]):
+
+CONTROLS = {
+    "text": TEXT,
+    "model": MODEL,
+    "by": Choice("Off means", ("zero", "mean"), "buttons"),
+    "show": Choice("Show", ("after", "before", "change"), "buttons"),
+}
+
+
+def scene(subject: Subject, settings: HeadSettings, reference: tuple[str, ...] = ()) -> Scene:
+    """Every head's attention weights, one head enlarged, and the predictions before and after."""
+    model = subject.model
+    check_units(model, "head", [*settings.off, settings.focus])
+    if not settings.text.strip():
+        return NO_TEXT
+
+    head_ids = [model.config.head_ids(layer) for layer in range(model.config.layers)]
+    heads = [(layer, head) for layer, ids in enumerate(head_ids) for head in ids]
+    experiment = experiment_on(subject, settings.text)
+    means = _means(subject, reference) if settings.by == "mean" else None
+    before, after = experiment.before, experiment.run(by_layer(settings.off), means)
+    maps, scale = attention_maps(before, after, settings.show)
+    focus = settings.focus or next(iter(heads), None)
+
+    title = f"{len(settings.off)} of {len(heads)} heads off"
+    caption = "Click: switch off or on. Rest the pointer, or use the arrow keys: enlarge."
+    style: dict[str, Any] = {"scale": scale, "caption": caption, "pixels": 324}
+    panels: list[Panel] = [HeadGrid(title, maps, head_ids, settings.off, focus, **style)]
+    if before.probabilities is not None and after.probabilities is not None:
+        panels.append(prediction_bars(model, before.probabilities, after.probabilities, column=1))
+    if focus is not None:
+        title = f"Layer {focus[0]}, head {focus[1]}"
+        style = {"scale": scale, "xlabel": KEY_AXIS, "ylabel": QUERY_AXIS, "pixels": 208}
+        if focus in settings.off:
+            title += " (off)"
+            style["caption"] = "This head still attends, but its output is discarded."
+        panels.append(head_map(title, experiment, maps, focus, column=2, **style))
+    return Scene(panels, experiment.notices)
+
+
+class HeadLab(PruningLab[HeadSettings]):
     """`models` is a model, a name for `cl.load`, a list of those, or {label: model or name}.
 
     `reference` gives the texts over which a head's mean output is taken; bundled ones by default.
@@ -40,24 +102,40 @@ class HeadLab(ModelLab[HeadSettings]):
         "Click tiles to switch heads off. How many can go before the top prediction changes?",
         "Switch off an early head, and choose Show: change. Which layers look elsewhere now?",
     )
+    per_model = ("off", "focus")
 
     def __init__(
         self,
         models: Models = "storyteller",
-        text: str = shared.STORY,
+        text: str = STORY,
         *,
         off: Iterable[Unit] = (),
         by: str = "zero",
         focus: Unit | None = None,
+        show: str = "after",
+        model: str | None = None,
         reference: Sequence[str] | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
+        if isinstance(reference, str):
+            raise InputError("A mean is taken over a list of texts. Pass reference=[...].")
         self._reference = reference
-        first, controls = self.offer(models)
-        controls["by"] = buttons("Off means", "zero", "mean")
-        controls["show"] = buttons("Show", "after", "before", "change")
-        settings = HeadSettings(first, text, units(off), by, focus)
-        super().__init__(self.adjust(settings, {}), controls, tries)
+        name = self.open_menu(models, model)
+        super().__init__(HeadSettings(name, text, units(off), by, focus, show), CONTROLS, tries)
+
+    @property
+    def cut(self) -> pruning.Cut:
+        """The heads that are off, for `cl.pruning.prune(lab.model, lab.cut)`, which zeroes them."""
+        return pruning.Cut(heads=by_layer(self.settings.off), neurons={}, layers=[])
+
+    def pruned_model(self) -> Model:
+        """A new, smaller model that computes what the lab shows. A head's mean becomes a bias."""
+        subject, small = self.up_to_date(), super().pruned_model()
+        if self.settings.by == "mean":
+            means = _means(subject, tuple(self._reference or ()))
+            for layer, heads in self.cut["heads"].items():
+                _add_means_to_bias(small, subject.model, means, layer, heads)
+        return small
 
     def toggle(self, layer: int, head: int) -> None:
         """Switch a head off, or on again, and enlarge it: what a click does."""
@@ -72,52 +150,33 @@ class HeadLab(ModelLab[HeadSettings]):
         else:  # a whole layer
             self.set(off=off - heads if heads <= off else off | heads)
 
-    def adjust(self, settings: HeadSettings, changed: Mapping[str, Any]) -> HeadSettings:
-        if "model" in changed and settings.model != self.settings.model:  # it has other heads
-            settings = replace(settings, off=changed.get("off", ()), focus=changed.get("focus"))
-        focus = None if settings.focus is None else min(units([settings.focus]))
-        return replace(settings, off=units(settings.off), focus=focus)
-
     def compute(self, settings: HeadSettings) -> Scene:
-        model = self.load(settings.model)
-        shared.check_units(model, "head", [*settings.off, settings.focus])
-        if not settings.text.strip():
-            return shared.NO_TEXT
+        return scene(self.subject(settings.model), settings, tuple(self._reference or ()))
 
-        head_ids = [model.config.head_ids(layer) for layer in range(model.config.layers)]
-        heads = [(layer, head) for layer, ids in enumerate(head_ids) for head in ids]
-        off = {
-            i: [head for layer, head in settings.off if layer == i] for i in range(len(head_ids))
-        }
-        experiment = self.experiment(settings.model, settings.text)
-        before = experiment.before
-        after = experiment.run(off, self._means(model) if settings.by == "mean" else None)
-        maps, scale = shared.attention_maps(before, after, settings.show)
-        focus = settings.focus or next(iter(heads), None)
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"reference": reference(self._reference, "reference")}
 
-        title = f"{len(settings.off)} of {len(heads)} heads off"
-        caption = "Click: switch off or on. Rest the pointer, or use the arrow keys: enlarge."
-        panels: list[Panel] = [
-            HeadGrid(title, maps, head_ids, settings.off, focus, scale=scale, caption=caption)
-        ]
-        if before.probabilities is not None and after.probabilities is not None:
-            chances = before.probabilities, after.probabilities
-            beside = len(head_ids) > 14  # below so tall a grid, the bars would be off the screen
-            panels.append(shared.prediction_bars(model, *chances, column=int(beside)))
-        if focus is not None:
-            is_off = focus in settings.off
-            title = f"Layer {focus[0]}, head {focus[1]}" + " (off)" * is_off
-            caption = "This head still looks, but what it finds is thrown away." * is_off
-            style = {"scale": scale, "xlabel": KEY_AXIS, "ylabel": QUERY_AXIS, "caption": caption}
-            panels.append(shared.head_map(title, experiment, maps, focus, column=1, **style))
-        return Scene(panels, experiment.notices)
 
-    def _means(self, model: Model) -> dict[str, Tensor]:
-        if "means" not in self.kept:
-            self.kept["means"] = pruning.mean_outputs(
-                model, self._reference or reference_texts(model)
-            )
-        return self.kept["means"]
+@remembered(1)
+def _means(subject: Subject, reference: tuple[str, ...]) -> dict[str, Tensor]:
+    return pruning.mean_outputs(subject.model, reference or reference_texts(subject.model))
+
+
+def _add_means_to_bias(
+    small: Model, whole: Model, means: Mapping[str, Tensor], layer: int, heads: Sequence[int]
+) -> None:
+    """A constant output of a head, passed through the output projection, is a constant vector."""
+    path, ids = f"stack.layers.{layer}.attention.out", whole.config.head_ids(layer)
+    if not whole.config.attention_bias:
+        raise InputError(
+            f"{whole.name} has no bias in its attention, so it cannot hold a head's mean. "
+            'Choose Off means: zero, or call lab.set(by="zero").'
+        )
+    outputs = means[f"layers.{layer}.attention.heads"].view(len(ids), -1).clone()
+    outputs[[head not in heads for head in ids]] = 0
+    with torch.no_grad():
+        constant = whole.get_parameter(f"{path}.weight") @ outputs.flatten()
+        small.get_parameter(f"{path}.bias").add_(constant)
 
 
 def reference_texts(model: Model) -> Sequence[str]:

@@ -1,10 +1,9 @@
 """The importance lab: score every head, cut the cheapest, and measure on other texts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
@@ -12,12 +11,31 @@ from course_lib import accounting, data, evaluation, pruning
 from course_lib.config import Config
 from course_lib.data.examples import Examples, Labels, label_numbers, sample
 from course_lib.errors import InputError
-from course_lib.labs import model_lab as shared
-from course_lib.labs.experiment import Experiment
-from course_lib.labs.lab import Scene, buttons
-from course_lib.labs.model_lab import ModelLab, Models, Unit, units
+from course_lib.labs.core import Choice, Scene, Slider
+from course_lib.labs.core.settings import convert
+from course_lib.labs.models import (
+    MODEL,
+    NO_TEXT,
+    STORY,
+    TEXT,
+    Experiment,
+    Models,
+    Subject,
+    Unit,
+    by_layer,
+    check_units,
+    experiment_on,
+    head_map,
+    one_unit,
+    prediction_bars,
+    remembered,
+    units,
+)
+from course_lib.labs.models.pruning_lab import PruningLab
 from course_lib.labs.panels import HeadGrid, Heatmap, Panel, Table
 from course_lib.models import Model
+from course_lib.progress import announce
+from course_lib.pruning.gates import OneKind
 from course_lib.pruning.importance import MEASURED, default_ranking, score_examples
 
 RANKINGS = {
@@ -47,8 +65,31 @@ class ImportanceSettings:
     scope: str = "model"  # the layers compete; with "layer", each gives up the same share
     focus: Unit | None = None  # the head that is enlarged, for as long as it is not cut
 
+    def __post_init__(self) -> None:
+        convert(self, focus=one_unit)
 
-class ImportanceLab(ModelLab[ImportanceSettings]):
+
+CONTROLS = {
+    "text": TEXT,
+    "model": MODEL,
+    "by": Choice("Score by", {ranking: text for text, ranking in RANKINGS.items()}),
+    "scope": Choice("Choose over", ("model", "layer"), "buttons"),
+    "percent": Slider("Cut %", 0, 100, 5, pixels=220),
+}
+
+
+def scene(subject: Subject, settings: ImportanceSettings) -> Scene:
+    """Every head's score, the quality without the lowest, and their effect on one text."""
+    check_units(subject.model, "head", [settings.focus])
+    cut = _cut(subject, settings)
+    panels = [_grid(subject, settings.by, cut), _table(subject, _pairs(cut))]
+    if not settings.text.strip():
+        return Scene(panels, NO_TEXT.notices)
+    experiment = experiment_on(subject, settings.text)
+    return Scene(panels + _on_the_text(experiment, cut, settings.focus), experiment.notices)
+
+
+class ImportanceLab(PruningLab[ImportanceSettings]):
     """`models` is a model, a name for `cl.load`, a list of those, or {label: model or name}.
 
     It scores heads on some bundled texts, and measures on others. For the first model, `texts`
@@ -61,11 +102,12 @@ class ImportanceLab(ModelLab[ImportanceSettings]):
         "At that setting, score at random. How much was the choice of heads worth?",
         "Choose within each layer, and then over the model. Which layers give up the most?",
     )
+    per_model = ("focus",)
 
     def __init__(
         self,
         models: Models = "storyteller",
-        text: str = shared.STORY,
+        text: str = STORY,
         *,
         percent: int = 25,
         by: str | None = None,
@@ -73,120 +115,94 @@ class ImportanceLab(ModelLab[ImportanceSettings]):
         focus: Unit | None = None,
         texts: Sequence[str] | None = None,
         labels: Labels | None = None,
+        model: str | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
-        first, controls = self.offer(models)
-        config = self.load(first).config
-        own = texts is not None or labels is not None
-        self._own = {first: _halves(config, texts, labels)} if own else {}
-        controls |= {
-            "by": widgets.Dropdown(
-                description="Score by", options=list(RANKINGS.items()), layout={"width": "260px"}
-            ),
-            "scope": buttons("Choose over", "model", "layer"),
-            "percent": widgets.IntSlider(description="Cut %", step=5, layout={"width": "480px"}),
-        }
+        name = self.open_menu(models, model, texts, labels)
         if by is None:
-            by = default_ranking(config)
-        settings = ImportanceSettings(first, text, percent, by, scope, focus)
-        super().__init__(self.adjust(settings, {}), controls, tries)
+            by = default_ranking(self.subject(name).model.config)
+        super().__init__(ImportanceSettings(name, text, percent, by, scope, focus), CONTROLS, tries)
 
     @property
     def cut(self) -> Cut:
-        """The heads that are cut, as {layer: ids} for `cl.pruning.prune` or `mask`."""
-        return self._cut(self.settings)
+        """The heads that are cut, as {layer: ids}. `cl.pruning.prune(model, lab.cut)` takes it."""
+        return OneKind("heads", _cut(self.up_to_date(), self.settings))
 
     def on_event(self, event: Mapping[str, Any]) -> None:
         self.set(focus=min(units(event["cells"])))
 
-    def adjust(
-        self, settings: ImportanceSettings, changed: Mapping[str, Any]
-    ) -> ImportanceSettings:
-        if "model" in changed and settings.model != self.settings.model:  # it has other heads
-            settings = replace(settings, focus=changed.get("focus"))
-        focus = None if settings.focus is None else min(units([settings.focus]))
-        return replace(settings, focus=focus)
-
     def compute(self, settings: ImportanceSettings) -> Scene:
-        model = self.load(settings.model)
-        shared.check_units(model, "head", [settings.focus])
-        cut = self._cut(settings)
-        panels = [self._grid(settings, cut), self._table(settings.model, cut)]
-        if not settings.text.strip():
-            return Scene(panels, shared.NO_TEXT.notices)
-        experiment = self.experiment(settings.model, settings.text)
-        return Scene(panels + _on_the_text(experiment, cut, settings.focus), experiment.notices)
+        return scene(self.subject(settings.model), settings)
 
-    def _examples(self, name: str) -> tuple[Examples, Examples]:
-        """The texts to score on, and those to measure on."""
-        model = self.load(name)
-        if "examples" not in self.kept:
-            self.kept["examples"] = tuple(
-                sample(model.config, model.tokenizer, *half, tokens=_tokens_a_pass(model.config))
-                for half in self._own.get(name) or _bundled(model)
-            )
-        return self.kept["examples"]
 
-    def _scores(self, name: str, by: str) -> tuple[pruning.Scores, int]:
-        """Every head's score, and how many texts it took."""
-        model, (examples, _) = self.load(name), self._examples(name)
-        if ("scores", by) not in self.kept:
-            count = len(examples) if by in MEASURED else 0
-            if by == "masking" and (heads := len(_heads(model.config))) > _HEADS_MASKED_IN_FULL:
-                count = max(1, count * _HEADS_MASKED_IN_FULL // heads)
-            if count:
-                self._announce(model, f"Scoring every head on {count} texts. This is done once.")
-            found = score_examples(model, examples.part(range(count)), ["heads"], by)
-            self.kept["scores", by] = found["heads"], count
-        return self.kept["scores", by]
-
-    def _cut(self, settings: ImportanceSettings) -> Cut:
-        scores, _ = self._scores(settings.model, settings.by)
-        lowest = scores.lowest(settings.percent / 100, scope=settings.scope)
-        return {layer: ids for layer, ids in lowest.items() if ids}
-
-    def _results(self, name: str, cut: Cut) -> Tensor:
-        model, (_, examples) = self.load(name), self._examples(name)
-        if ("results", _pairs(cut)) not in self.kept:
-            self._announce(model, f"Measuring on {len(examples)} held-out texts.")
-            self.kept["results", _pairs(cut)] = _measure(model, examples, cut)
-        return self.kept["results", _pairs(cut)]
-
-    def _announce(self, model: Model, notice: str) -> None:
-        if _tokens_a_pass(model.config) < _MOST_TOKENS:  # on a small model it would only flicker
-            self.view.announce(notice)
-
-    def _grid(self, settings: ImportanceSettings, cut: Cut) -> Panel:
-        config = self.load(settings.model).config
-        scores, count = self._scores(settings.model, settings.by)
-        grid = torch.full((config.layers, config.heads), torch.nan)
-        for layer, (values, ids) in enumerate(zip(scores.values, scores.ids)):
-            grid[layer, list(ids)] = values
-        grid *= 100 / (float(grid.nan_to_num().abs().max()) or 1)
-        for layer, ids in cut.items():
-            grid[layer, ids] = torch.nan
-        return Heatmap(
-            "Importance, where the largest is 100",
-            grid,
-            [str(layer) for layer in range(config.layers)],
-            [str(head) for head in range(config.heads)],
-            scale="signed" if settings.by == "masking" else "amount",
-            limit=100,
-            digits=0,
-            xlabel="head",
-            ylabel="layer",
-            pixels=min(360, 44 * max(config.layers, config.heads)),
-            caption="Grey is cut. " + (f"Scored on {count} texts." if count else "No text needed."),
+@remembered(1)
+def examples(subject: Subject) -> tuple[Examples, Examples]:
+    """The texts to score on, and those to measure on."""
+    model, own = subject.model, subject.texts is not None or subject.labels is not None
+    for_scoring, for_measuring = (
+        sample(model.config, model.tokenizer, *half, tokens=_tokens_a_pass(model.config))
+        for half in (
+            _halves(model.config, subject.texts, subject.labels) if own else _bundled(model)
         )
+    )
+    return for_scoring, for_measuring
 
-    def _table(self, name: str, cut: Cut) -> Panel:
-        if ("table", _pairs(cut)) not in self.kept:
-            whole, (_, examples) = self.load(name).config, self._examples(name)
-            rows, change = _quality(examples, self._results(name, {}), self._results(name, cut))
-            rows += _sizes([whole, pruning.pruned_config(whole, cut)], examples)
-            title, header = f"On {len(examples)} held-out texts", ["", "uncut", "cut"]
-            self.kept["table", _pairs(cut)] = Table(title, header, rows, column=1, caption=change)
-        return self.kept["table", _pairs(cut)]
+
+@remembered(len(RANKINGS))
+def _scores(subject: Subject, by: str) -> tuple[pruning.Scores, int]:
+    """Every head's score, and how many texts it took."""
+    model, (texts, _) = subject.model, examples(subject)
+    count = len(texts) if by in MEASURED else 0
+    if by == "masking" and (heads := len(_heads(model.config))) > _HEADS_MASKED_IN_FULL:
+        count = max(1, count * _HEADS_MASKED_IN_FULL // heads)
+    if count:
+        announce(f"Scoring every head on {count} texts. This is done once.")
+    return score_examples(model, texts.part(range(count)), ["heads"], by)["heads"], count
+
+
+def _cut(subject: Subject, settings: ImportanceSettings) -> Cut:
+    scores, _ = _scores(subject, settings.by)
+    lowest = scores.lowest(settings.percent / 100, scope=settings.scope)
+    return {layer: ids for layer, ids in lowest.items() if ids}
+
+
+@remembered(256)
+def _results(subject: Subject, off: frozenset[Unit]) -> Tensor:
+    _, texts = examples(subject)
+    announce(f"Measuring on {len(texts)} held-out texts.")
+    return _measure(subject.model, texts, by_layer(off))
+
+
+@remembered(256)
+def _table(subject: Subject, off: frozenset[Unit]) -> Panel:
+    whole, (_, texts) = subject.model.config, examples(subject)
+    rows, change = _quality(texts, _results(subject, frozenset()), _results(subject, off))
+    rows += _sizes([whole, pruning.pruned_config(whole, by_layer(off))], texts)
+    title = f"On {len(texts)} held-out texts"
+    return Table(title, ["", "uncut", "cut"], rows, column=1, caption=change)
+
+
+def _grid(subject: Subject, by: str, cut: Cut) -> Panel:
+    config, (scores, count) = subject.model.config, _scores(subject, by)
+    grid = torch.full((config.layers, config.heads), torch.nan)
+    for layer, (values, ids) in enumerate(zip(scores.values, scores.ids)):
+        grid[layer, list(ids)] = values
+    grid *= 100 / (float(grid.nan_to_num().abs().max()) or 1)
+    for layer, ids in cut.items():
+        grid[layer, ids] = torch.nan
+    return Heatmap(
+        "Importance, where the largest is 100",
+        grid,
+        [str(layer) for layer in range(config.layers)],
+        [str(head) for head in range(config.heads)],
+        scale="signed" if by == "masking" else "amount",
+        limit=100,
+        digits=0,
+        xlabel="head",
+        ylabel="layer",
+        pixels=min(360, 44 * max(config.layers, config.heads)),
+        caption="Grey is cut. " + (f"Scored on {count} texts." if count else "No text needed."),
+    )
 
 
 def _tokens_a_pass(config: Config) -> float:
@@ -276,7 +292,7 @@ def _on_the_text(experiment: Experiment, cut: Cut, focus: Unit | None) -> list[P
     panels: list[Panel] = []
     if before.probabilities is not None and after.probabilities is not None:
         chances = before.probabilities, after.probabilities
-        panels.append(shared.prediction_bars(model, *chances, ("uncut", "cut"), column=2))
+        panels.append(prediction_bars(model, *chances, ("uncut", "cut"), column=2))
     left = pruning.pruned_config(model.config, cut)
     if not (heads := _heads(left)):
         return panels
@@ -292,5 +308,5 @@ def _on_the_text(experiment: Experiment, cut: Cut, focus: Unit | None) -> list[P
     return [
         *panels,
         HeadGrid("Attention on your text", tiles, head_ids, (), focus, caption=caption, **style),
-        shared.head_map(title, experiment, maps, focus, pixels=220, row=1, column=1),
+        head_map(title, experiment, maps, focus, pixels=220, row=1, column=1),
     ]

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
 from course_lib import data, evaluation
-from course_lib.labs.lab import Lab, Scene, buttons
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.panels import Table
+from course_lib.labs.core import Choice, Lab, Scene, Slider, Switch
+from course_lib.labs.panels import Lines, Table
 from course_lib.layers import window_mask
 from course_lib.models import reconfigure
 from course_lib.plots.style import BLUE, GREY
@@ -33,6 +31,46 @@ class LengthSettings:
     window: bool = False  # each token sees only as many tokens as a training text had
 
 
+CONTROLS = {
+    "kind": Choice("Positions", KINDS, "buttons"),
+    "stretch": Slider("Stretch", 1, 4, 0.25, live=False),
+    "base": Choice("Base", {base: f"{base:,}" for base in BASES}, "slider", live=False),
+    "window": Switch(f"Window: see only the last {TRAINED} tokens"),
+}
+
+
+def scene(settings: LengthSettings) -> Scene:
+    """The loss at each position, for the model as it was trained and as it is set."""
+    plain, notices = LengthSettings(settings.kind), []
+    in_force = settings if settings.kind == "rope" else replace(plain, window=settings.window)
+    if in_force != settings:
+        notices.append("The stretch and the base belong to RoPE, and do nothing to this model.")
+    if settings.kind == "learned":
+        notices.append(f"The learned table has {TRAINED} rows, so this model reads no further.")
+
+    losses = {"before": losses_by_position(plain), "after": losses_by_position(in_force)}
+    middles = torch.arange(SPAN / 2, TESTED, SPAN)
+    spans = {name: each.view(-1, SPAN).mean(dim=1) for name, each in losses.items()}
+    highest = torch.cat(list(spans.values())).nan_to_num().max().item()
+    chart = Lines(
+        f"Loss by position: {settings.kind}",
+        {name: (middles, each) for name, each in spans.items()},
+        xlabel="position",
+        ylabel="loss",
+        xlim=(0, TESTED),
+        ylim=(1, max(2.8, highest + 0.1)),
+        marks={"training length": TRAINED},
+        colors=(GREY, BLUE),
+        pixels=(400, 240),
+        caption=f"Each point is the mean of {SPAN} positions in {ROWS} held-out texts.",
+    )
+    rows = [
+        [f"{start} to {end - 1}", *(_mean(each[start:end]) for each in losses.values())]
+        for start, end in _PARTS
+    ]
+    return Scene([chart, Table("Mean loss", ["positions", *losses], rows, column=1)], notices)
+
+
 class LengthLab(Lab[LengthSettings]):
     """A bundled model, trained on 100 tokens, reads 400: as it is, and with your changes."""
 
@@ -52,53 +90,10 @@ class LengthLab(Lab[LengthSettings]):
         *,
         tries: Sequence[str] | None = None,
     ) -> None:
-        controls = {
-            "kind": buttons("Positions", *KINDS),
-            "stretch": widgets.FloatSlider(
-                description="Stretch", min=1, max=4, step=0.25, continuous_update=False
-            ),
-            "base": widgets.SelectionSlider(
-                description="Base",
-                options=[(f"{each:,}", each) for each in BASES],
-                continuous_update=False,
-            ),
-            "window": widgets.Checkbox(
-                description=f"Window: see only the last {TRAINED} tokens",
-                indent=False,
-                layout={"width": "auto"},
-            ),
-        }
-        super().__init__(LengthSettings(kind, stretch, base, window), controls, tries)
+        super().__init__(LengthSettings(kind, stretch, base, window), CONTROLS, tries)
 
     def compute(self, settings: LengthSettings) -> Scene:
-        plain, notices = LengthSettings(settings.kind), []
-        in_force = settings if settings.kind == "rope" else replace(plain, window=settings.window)
-        if in_force != settings:
-            notices.append("The stretch and the base belong to RoPE, and do nothing to this model.")
-        if settings.kind == "learned":
-            notices.append(f"The learned table has {TRAINED} rows, so this model reads no further.")
-
-        losses = {"before": losses_by_position(plain), "after": losses_by_position(in_force)}
-        middles = torch.arange(SPAN / 2, TESTED, SPAN)
-        spans = {name: each.view(-1, SPAN).mean(dim=1) for name, each in losses.items()}
-        highest = torch.cat(list(spans.values())).nan_to_num().max().item()
-        chart = Lines(
-            f"Loss by position: {settings.kind}",
-            {name: (middles, each) for name, each in spans.items()},
-            xlabel="position",
-            ylabel="loss",
-            xlim=(0, TESTED),
-            ylim=(1, max(2.8, highest + 0.1)),
-            marks={"training length": TRAINED},
-            colors=(GREY, BLUE),
-            pixels=(400, 240),
-            caption=f"Each point is the mean of {SPAN} positions in {ROWS} held-out texts.",
-        )
-        rows = [
-            [f"{start} to {end - 1}", *(_mean(each[start:end]) for each in losses.values())]
-            for start, end in _PARTS
-        ]
-        return Scene([chart, Table("Mean loss", ["positions", *losses], rows, column=1)], notices)
+        return scene(settings)
 
 
 @lru_cache(maxsize=256)

@@ -3,30 +3,36 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import index
-from typing import Any
+from typing import Any, ClassVar
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
 from course_lib.errors import InputError
 from course_lib.evaluation import check_predicts_next
-from course_lib.labs.experiment import read
-from course_lib.labs.lab import Lab, Scene, buttons
-from course_lib.labs.model_lab import prediction_bars
+from course_lib.labs.core import Choice, Control, Scene, Slider
+from course_lib.labs.core.settings import as_tuple, convert, plain_values
+from course_lib.labs.models import (
+    TEXT,
+    ModelLab,
+    Subject,
+    prediction_bars,
+    remembered,
+)
+from course_lib.labs.models.experiment import read
+from course_lib.labs.models.lab import as_code
 from course_lib.labs.panels import Heatmap
 from course_lib.layers import causal_mask, prefix_mask, window_mask
 from course_lib.models import Model, mode
 from course_lib.plots.heatmaps import KEY_AXIS, QUERY_AXIS
 from course_lib.probe import Probe
-from course_lib.weights import load
 
 Cell = tuple[int, int]  # a query's row and a key's column
 PRESETS = ("causal", "padding", "window", "prefix", "none")
 MAX_TOKENS = 16  # not counting padding; with more, the cells are too small to paint
 _SIZE_MEANS = {"padding": "Pads", "window": "Window", "prefix": "Prefix"}
 _OUTPUT_NUMBERS = 10
-_PIXELS = 210
+_PIXELS = 198
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class MaskSettings:
     preset: str = "causal"
     size: int = 3  # tokens of padding, in the window or in the prefix
     painted: frozenset[Cell] = frozenset()  # the cells in which the mask differs from the preset
+    model: ClassVar[str] = "the model"  # this lab has one, and no menu
+
+    def __post_init__(self) -> None:
+        convert(self, head=as_tuple, painted=lambda cells: frozenset(_pairs(cells)))
 
 
 @dataclass(frozen=True)
@@ -51,11 +61,38 @@ class MaskedRun:
     probabilities: Tensor  # (vocab,), of the token after the last
 
 
-class MaskLab(Lab[MaskSettings]):
-    """`model` is a next-token model, or a name for `cl.load`. `head` is (layer, head).
+CONTROLS = {
+    "text": TEXT,
+    "preset": Choice("Start from", PRESETS, "buttons"),
+    "size": Slider("Size", 1, 8, pixels=80),
+    "head": Choice("Show", ()),  # the model's heads
+}
 
-    `lab.before` is the run under the model's own rule, and `lab.after` the one under your mask.
-    """
+
+def scene(subject: Subject, settings: MaskSettings) -> Scene:
+    """The mask, and one head's weights and outputs under the model's own mask and under this."""
+    runs, notices = _runs(subject, settings)
+    if not runs:
+        return Scene([], notices)
+    model, (before, after) = subject.model, runs
+    footnotes = []
+    if blind := [f"“{token}”" for token, row in zip(after.tokens, after.mask) if not row.any()]:
+        footnotes.append(
+            f"Nothing to see for {', '.join(dict.fromkeys(blind))}. "
+            "A plain softmax would give NaN; ours gives weights of 0."
+        )
+    panels = [
+        _mask_to_paint(after),
+        _weights("Weights before", before, column=1),
+        _weights("Weights after", after, column=2),
+        prediction_bars(model, before.probabilities, after.probabilities, column=3),
+        *_outputs(before, after),
+    ]
+    return Scene(panels, notices, footnotes)
+
+
+class MaskLab(ModelLab[MaskSettings]):
+    """`model` is a next-token model, or a name for `cl.load`. `head` is (layer, head)."""
 
     title = "Mask lab"
     things_to_try = (
@@ -63,6 +100,7 @@ class MaskLab(Lab[MaskSettings]):
         "Block the column of one word. Which word does the prediction need most?",
         "Choose the window, and narrow it. When does the prediction give way?",
     )
+    menu: ClassVar[Mapping[str, str]] = {}
 
     def __init__(
         self,
@@ -75,37 +113,42 @@ class MaskLab(Lab[MaskSettings]):
         painted: Iterable[Cell] = (),
         tries: Sequence[str] | None = None,
     ) -> None:
-        if not isinstance(model, Model | str):
-            raise InputError(
-                "The lab needs a model. Pass one from cl.load or cl.build, or its name."
-            )
-        self.model = load(model) if isinstance(model, str) else model
-        check_predicts_next(self.model)
-        config = self.model.config
-        heads = [(layer, i) for layer in range(config.layers) for i in config.head_ids(layer)]
-        if not heads:
+        name = self.open_menu({MaskSettings.model: model})
+        head = head or _heads(self.subject(name).model)[0]
+        settings = MaskSettings(text, head, preset, size, frozenset(_pairs(painted)))
+        super().__init__(settings, CONTROLS, tries)
+
+    @property
+    def before(self) -> MaskedRun | None:
+        """The run under the model's own mask, or None if there is no text."""
+        runs, _ = _runs(self.up_to_date(), self.settings)
+        return runs[0] if runs else None
+
+    @property
+    def after(self) -> MaskedRun | None:
+        """The run under your mask, or None if there is no text."""
+        runs, _ = _runs(self.up_to_date(), self.settings)
+        return runs[1] if runs else None
+
+    def check(self, model: Model) -> None:
+        check_predicts_next(model)
+        if not _heads(model):
             raise InputError("This model has no heads left to mask. Pass one that has some.")
-        self.before: MaskedRun | None = None
-        self.after: MaskedRun | None = None
-        controls = {
-            "text": widgets.Text(description="Text", layout={"width": "99%"}),
-            "preset": buttons("Start from", *PRESETS),
-            "size": widgets.IntSlider(min=1, max=8, layout={"width": "200px"}),
-            "head": widgets.Dropdown(
-                description="Show",
-                options=[(f"layer {layer}, head {i}", (layer, i)) for layer, i in heads],
-                layout={"width": "175px"},
-            ),
+
+    def controls_for(self, settings: MaskSettings) -> dict[str, Control]:
+        controls, meaning = super().controls_for(settings), _SIZE_MEANS.get(settings.preset)
+        heads = _heads(self.subject(settings.model).model)
+        return controls | {
+            "size": replace(controls["size"], label=meaning or "Size", enabled=meaning is not None),
+            "head": Choice("Show", {head: f"layer {head[0]}, head {head[1]}" for head in heads}),
         }
-        settings = MaskSettings(text, head or heads[0], preset, size, frozenset(_pairs(painted)))
-        super().__init__(settings, controls, tries)
 
     def paint(self, cells: Iterable[Cell]) -> None:
         """Flip the first cell, and make the others like it: what a click or a drag does."""
-        stroke = _pairs(cells)
-        if not stroke or self.after is None:
+        stroke, run = _pairs(cells), self.after
+        if not stroke or run is None:
             return
-        mask = self.after.mask
+        mask = run.mask
         _check_inside(stroke, len(mask))
         flipped = {cell for cell in stroke if mask[cell] == mask[stroke[0]]}
         self.set(painted=self.settings.painted ^ flipped)
@@ -116,65 +159,59 @@ class MaskLab(Lab[MaskSettings]):
     def adjust(self, settings: MaskSettings, changed: Mapping[str, Any]) -> MaskSettings:
         if "painted" not in changed and changed.keys() & {"text", "preset", "size"}:
             return replace(settings, painted=frozenset())  # the paint was for another grid
-        return replace(settings, painted=frozenset(_pairs(settings.painted)))
+        return settings
 
     def compute(self, settings: MaskSettings) -> Scene:
-        pads = settings.size if settings.preset == "padding" else 0
-        room = min(MAX_TOKENS, self.model.config.max_length - pads)
-        ids, notices = read(self.model, settings.text.strip(), room)
-        if not ids or not settings.text.strip():
-            self.before = self.after = None
-            return Scene([], ["Type a few words to get a mask to paint."])
+        return scene(self.subject(settings.model), settings)
 
-        ids = [self.model.tokenizer.pad_id] * pads + ids
-        keep = torch.arange(len(ids)) >= pads
-        mask = _preset(settings.preset, settings.size, keep)
-        _check_inside(settings.painted, len(mask))
-        for cell in settings.painted:
-            mask[cell] = ~mask[cell]
-        own_rule = _preset("causal" if self.model.config.causal else "none", 0, keep)
-        before, after = (self._run(ids, each, pads, settings.head) for each in (own_rule, mask))
-        self.before, self.after = before, after
+    def arguments(self) -> dict[str, Any]:
+        model = as_code(self.subject(self.settings.model).source)
+        return {"model": model} | plain_values(self.settings)
 
-        footnotes = []
-        if blind := [f"“{token}”" for token, row in zip(after.tokens, mask) if not row.any()]:
-            footnotes.append(
-                f"Nothing to see for {', '.join(dict.fromkeys(blind))}. "
-                "A plain softmax would give NaN; ours gives weights of 0."
-            )
-        panels = [
-            _mask_to_paint(after),
-            _weights("Weights before", before, column=1),
-            _weights("Weights after", after, column=2),
-            prediction_bars(self.model, before.probabilities, after.probabilities),
-            *_outputs(before, after),
-        ]
-        return Scene(panels, notices, footnotes)
 
-    def _show(self) -> None:
-        size, meaning = self.controls["size"], _SIZE_MEANS.get(self.settings.preset)
-        size.description, size.disabled = meaning or "Size", meaning is None
-        super()._show()
+@remembered(1)
+def _runs(subject: Subject, settings: MaskSettings) -> tuple[list[MaskedRun], list[str]]:
+    """The runs before and after, unless there is no text, and any notices about the text."""
+    model, text = subject.model, settings.text.strip()
+    pads = settings.size if settings.preset == "padding" else 0
+    ids, notices = read(model, text, min(MAX_TOKENS, model.config.max_length - pads))
+    if not ids or not text:
+        return [], ["Type a few words to get a mask to paint."]
 
-    def _run(self, ids: list[int], mask: Tensor, pads: int, head: tuple[int, int]) -> MaskedRun:
-        # `keep` would block the padding whatever is painted. So the mask alone does the blocking,
-        # and the padding goes in on the right, where it shifts no word's position.
-        order = torch.arange(len(ids)).roll(-pads)
-        back = order.argsort()
-        layer, slot = head[0], self.model.config.head_ids(head[0]).index(head[1])
-        sites = [f"layers.{layer}.attention.{name}" for name in ("weights", "heads")]
-        probe = Probe(record=sites)
-        with mode(self.model, training=False):
-            logits = self.model(
-                torch.tensor(ids)[None, order],
-                mask=mask[order][:, order],
-                probe=probe,
-                at=-1 - pads,
-            )
-        weights, outputs = (probe.seen[site][0, slot].float().cpu() for site in sites)
-        tokens = ["<pad>"] * pads + self.model.tokenizer.labels(ids[pads:])
-        probabilities = logits[0].float().softmax(dim=-1).cpu()
-        return MaskedRun(tokens, mask, weights[back][:, back], outputs[back], probabilities)
+    ids = [model.tokenizer.pad_id] * pads + ids
+    keep = torch.arange(len(ids)) >= pads
+    mask = _preset(settings.preset, settings.size, keep)
+    _check_inside(settings.painted, len(mask))
+    for cell in settings.painted:
+        mask[cell] = ~mask[cell]
+    own_rule = _preset("causal" if model.config.causal else "none", 0, keep)
+    return [_run(model, ids, each, pads, settings.head) for each in (own_rule, mask)], notices
+
+
+def _run(model: Model, ids: list[int], mask: Tensor, pads: int, head: tuple[int, int]) -> MaskedRun:
+    # `keep` would block the padding whatever is painted. So the mask alone does the blocking,
+    # and the padding goes in on the right, where it shifts no word's position.
+    order = torch.arange(len(ids)).roll(-pads)
+    back = order.argsort()
+    layer, slot = head[0], model.config.head_ids(head[0]).index(head[1])
+    sites = [f"layers.{layer}.attention.{name}" for name in ("weights", "heads")]
+    probe = Probe(record=sites)
+    with mode(model, training=False):
+        logits = model(
+            torch.tensor(ids)[None, order],
+            mask=mask[order][:, order],
+            probe=probe,
+            at=-1 - pads,
+        )
+    weights, outputs = (probe.seen[site][0, slot].float().cpu() for site in sites)
+    tokens = ["<pad>"] * pads + model.tokenizer.labels(ids[pads:])
+    probabilities = logits[0].float().softmax(dim=-1).cpu()
+    return MaskedRun(tokens, mask, weights[back][:, back], outputs[back], probabilities)
+
+
+def _heads(model: Model) -> list[tuple[int, int]]:
+    config = model.config
+    return [(layer, head) for layer in range(config.layers) for head in config.head_ids(layer)]
 
 
 def _preset(name: str, size: int, keep: Tensor) -> Tensor:
@@ -206,7 +243,7 @@ def _mask_to_paint(run: MaskedRun) -> Heatmap:
 
 def _weights(title: str, run: MaskedRun, column: int) -> Heatmap:
     weights = run.weights.masked_fill(~run.mask, torch.nan)
-    return Heatmap(title, weights, run.tokens, run.tokens, pixels=_PIXELS, column=column)
+    return Heatmap(title, weights, run.tokens, run.tokens, pixels=144, column=column)
 
 
 def _outputs(before: MaskedRun, after: MaskedRun) -> list[Heatmap]:
@@ -228,7 +265,8 @@ def _outputs(before: MaskedRun, after: MaskedRun) -> list[Heatmap]:
             scale="signed",
             limit=shown.abs().max().item(),
             pixels=_PIXELS,
-            column=1 + i,
+            row=1,
+            column=i,
             caption=caption,
         )
         for i, (when, caption) in enumerate(captions.items())

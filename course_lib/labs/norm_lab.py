@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import ipywidgets as widgets
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from course_lib.labs.lab import Lab, Scene, buttons
+from course_lib.labs.core import Choice, Lab, Scene, Slider
 from course_lib.labs.panels import Heatmap, Table
 
 TEXTS = {"A": ("the", "cat", "sat"), "B": ("Mia", "speaks", "French")}
@@ -72,6 +71,46 @@ def movement(settings: NormSettings, norm: str) -> Tensor:
     return (after[:, :_TOKENS] - before).abs().amax(dim=(1, 2))
 
 
+CONTROLS = {
+    "norm": Choice("Norm", NORMS, "buttons"),
+    "target": Choice("Change", tuple(TARGETS), "buttons"),
+    "scale": Choice("Scale by", SCALES, "slider"),
+    "shift": Slider("Then shift by", -5, 5, 0.5),
+    "padding": Slider("Padding tokens", 0, 4, pixels=80),
+    "eps": Choice("ε", {eps: f"{eps:.0e}".replace("-0", "-") for eps in EPSILONS}),
+}
+
+
+def scene(settings: NormSettings) -> Scene:
+    """The batch, and each norm's output before and after the batch is changed."""
+    before, after = outputs(settings, settings.norm)
+    table = Table(
+        "Largest change in a real token's output",
+        ["", *(f"text {name}" for name in TEXTS)],
+        [[norm, *(f"{moved:.2f}" for moved in movement(settings, norm))] for norm in NORMS],
+        caption="γ is 1 and β is 0. BatchNorm uses this batch's statistics, as in training.",
+    )
+    batch = make_batch(settings)
+    results = {"input": batch} | {norm: normalise(batch, norm, settings.eps) for norm in NORMS}
+    statistics = Table(
+        "The row of “Mia”, after",
+        ["", "mean", "size"],
+        [[name, *_mean_and_size(x[TARGETS["one token"]])] for name, x in results.items()],
+        caption="The size is the standard deviation.",
+        column=1,
+    )
+    before = F.pad(before, (0, 0, 0, settings.padding), value=torch.nan)  # so that rows line up
+    return Scene(
+        [
+            table,
+            statistics,
+            _map("Your input", batch, column=0),
+            _map(f"{settings.norm}, before", before, column=1),
+            _map(f"{settings.norm}, after", after, column=2),
+        ]
+    )
+
+
 class NormLab(Lab[NormSettings]):
     """A batch of two short texts under each norm, before and after you change it."""
 
@@ -93,47 +132,10 @@ class NormLab(Lab[NormSettings]):
         *,
         tries: Sequence[str] | None = None,
     ) -> None:
-        controls = {
-            "norm": buttons("Norm", *NORMS),
-            "target": buttons("Change", *TARGETS),
-            "scale": widgets.SelectionSlider(description="Scale by", options=SCALES),
-            "shift": widgets.FloatSlider(description="Then shift by", min=-5, max=5, step=0.5),
-            "padding": widgets.IntSlider(description="Padding tokens", min=0, max=4),
-            "eps": widgets.Dropdown(
-                description="ε",
-                options=[(f"{eps:.0e}".replace("-0", "-"), eps) for eps in EPSILONS],
-                layout={"width": "110px"},
-            ),
-        }
-        super().__init__(NormSettings(norm, target, scale, shift, padding, eps), controls, tries)
+        super().__init__(NormSettings(norm, target, scale, shift, padding, eps), CONTROLS, tries)
 
     def compute(self, settings: NormSettings) -> Scene:
-        before, after = outputs(settings, settings.norm)
-        table = Table(
-            "Largest change in a real token's output",
-            ["", *(f"text {name}" for name in TEXTS)],
-            [[norm, *(f"{moved:.2f}" for moved in movement(settings, norm))] for norm in NORMS],
-            caption="γ is 1 and β is 0. BatchNorm uses this batch's statistics, as in training.",
-        )
-        batch = make_batch(settings)
-        results = {"input": batch} | {norm: normalise(batch, norm, settings.eps) for norm in NORMS}
-        statistics = Table(
-            "The row of “Mia”, after",
-            ["", "mean", "size"],
-            [[name, *_mean_and_size(x[TARGETS["one token"]])] for name, x in results.items()],
-            caption="The size is the standard deviation.",
-            column=1,
-        )
-        before = F.pad(before, (0, 0, 0, settings.padding), value=torch.nan)  # so that rows line up
-        return Scene(
-            [
-                table,
-                statistics,
-                _map("Your input", batch, column=0),
-                _map(f"{settings.norm}, before", before, column=1),
-                _map(f"{settings.norm}, after", after, column=2),
-            ]
-        )
+        return scene(settings)
 
 
 def _mean_and_size(vector: Tensor) -> list[str]:

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import ipywidgets as widgets
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from course_lib import data
-from course_lib.labs.lab import Lab, Scene
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.panels import Bars, Table
+from course_lib.labs.core import Choice, Lab, Scene, Slider
+from course_lib.labs.panels import Bars, Lines, Table
 from course_lib.models import Model
 from course_lib.probe import Probe
 from course_lib.weights import load
@@ -36,6 +34,57 @@ class RecallSettings:
     people: int = 1
 
 
+CONTROLS = {
+    "distance": Slider("Distance", 5, FURTHEST, 5, live=False, pixels=240),
+    "story": Slider("Story", 0, 19, live=False),
+    "people": Choice("People", {1: "one", 2: "two"}, "buttons"),
+}
+
+
+def scene(settings: RecallSettings) -> Scene:
+    """Each model's answer to one story, and its gradient at each token."""
+    distance = settings.distance
+    story = data.language_story(settings.story, distance, settings.people)
+    ids = torch.tensor([_model("Transformer").tokenizer.encode(story.prompt)])
+    (answer,) = _answers([story])
+
+    labels, chances, shares = [], [], {}
+    for name in MODELS:
+        model = _model(name)
+        probabilities, sizes = influence(model, ids, answer)
+        labels.append(f"{name} says {model.tokenizer.label(int(probabilities.argmax()))}")
+        chances.append(probabilities[answer].item())
+        shares[name] = _peaks((sizes / sizes.sum()).clamp(min=_FLOOR))
+
+    tokens = Lines(
+        "How much each token matters",
+        shares,
+        xlabel="position, counted back from the answer",
+        ylabel="share of the gradient",
+        ylim=(_FLOOR / 2, 10),
+        log=True,
+        marks={story.clue: -distance},
+        pixels=(420, 210),
+        xlim=(-1.04 * ids.shape[1], 0),
+        caption="The gradient of the right answer's logit at each token's embedding. "
+        f"Long stories show only its peaks, and anything below {_FLOOR:g} lies on the floor.",
+        row=1,
+    )
+    overview = Lines(
+        f"The mean of {STORIES} stories",
+        {name: (DISTANCES, mean_chances(name, settings.people)) for name in MODELS},
+        xlabel="distance",
+        ylabel="right answer's probability",
+        ylim=(0, 1.15),
+        marks={"longest in training": TRAINED, "": distance},
+        row=1,
+        column=1,
+    )
+    text = Table("The story", [f"{ids.shape[1]} tokens"], [[line] for line in _abridged(story)])
+    bars = Bars(f"Probability of {story.answer}", labels, {"": chances}, limit=1, column=1)
+    return Scene([text, bars, tokens, overview])
+
+
 class RecallLab(Lab[RecallSettings]):
     """Three bundled models of one size say which language someone speaks."""
 
@@ -54,60 +103,10 @@ class RecallLab(Lab[RecallSettings]):
         *,
         tries: Sequence[str] | None = None,
     ) -> None:
-        controls = {
-            "distance": widgets.IntSlider(
-                description="Distance", min=5, max=FURTHEST, step=5, continuous_update=False
-            ),
-            "story": widgets.IntSlider(description="Story", min=0, max=19, continuous_update=False),
-            "people": widgets.ToggleButtons(
-                description="People",
-                options=[("one", 1), ("two", 2)],
-                style={"button_width": "auto"},
-            ),
-        }
-        super().__init__(RecallSettings(distance, story, people), controls, tries)
+        super().__init__(RecallSettings(distance, story, people), CONTROLS, tries)
 
     def compute(self, settings: RecallSettings) -> Scene:
-        distance = settings.distance
-        story = data.language_story(settings.story, distance, settings.people)
-        ids = torch.tensor([_model("Transformer").tokenizer.encode(story.prompt)])
-        (answer,) = _answers([story])
-
-        labels, chances, shares = [], [], {}
-        for name in MODELS:
-            model = _model(name)
-            probabilities, sizes = influence(model, ids, answer)
-            labels.append(f"{name} says {model.tokenizer.label(int(probabilities.argmax()))}")
-            chances.append(probabilities[answer].item())
-            shares[name] = _peaks((sizes / sizes.sum()).clamp(min=_FLOOR))
-
-        tokens = Lines(
-            "How much each token matters",
-            shares,
-            xlabel="position, counted back from the answer",
-            ylabel="share of the gradient",
-            ylim=(_FLOOR / 2, 10),
-            log=True,
-            marks={story.clue: -distance},
-            pixels=(420, 210),
-            xlim=(-1.04 * ids.shape[1], 0),
-            caption="The gradient of the right answer's logit at each token's embedding. "
-            f"Long stories show only its peaks, and anything below {_FLOOR:g} lies on the floor.",
-            row=1,
-        )
-        overview = Lines(
-            f"The mean of {STORIES} stories",
-            {name: (DISTANCES, mean_chances(name, settings.people)) for name in MODELS},
-            xlabel="distance",
-            ylabel="right answer's probability",
-            ylim=(0, 1.15),
-            marks={"longest in training": TRAINED, "": distance},
-            row=1,
-            column=1,
-        )
-        text = Table("The story", [f"{ids.shape[1]} tokens"], [[line] for line in _abridged(story)])
-        bars = Bars(f"Probability of {story.answer}", labels, {"": chances}, limit=1, column=1)
-        return Scene([text, bars, tokens, overview])
+        return scene(settings)
 
 
 def influence(model: Model, ids: Tensor, answer: int) -> tuple[Tensor, Tensor]:

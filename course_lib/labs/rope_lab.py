@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
-from course_lib.labs.lab import Lab, Scene, buttons
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.panels import Table
+from course_lib.labs.core import Choice, Lab, Scene, Slider, Switch
+from course_lib.labs.panels import Lines, Table
 from course_lib.layers import rope, sinusoidal
 from course_lib.plots.style import BLUE, GREY, KEY, QUERY
 
@@ -52,6 +50,36 @@ class RopeSettings:
         return vector + sinusoidal(positions, len(vector), BASE)
 
 
+CONTROLS = {
+    "query_at": Slider("Query at", 0, LAST),
+    "key_at": Slider("Key at", 0, LAST),
+    "shift": Slider("Move both", 0, 200, pixels=200),
+    "method": Choice("Positions", ("rotate", "add"), "buttons"),
+    "alike": Switch("Key equals query"),
+}
+
+
+def scene(settings: RopeSettings) -> Scene:
+    """The three pairs of the query and the key, and their score at each offset."""
+    both = {"before": replace(settings, shift=0), "after": settings}
+    offsets = torch.arange(-LAST, LAST + 1)
+    curve = Lines(
+        "Score against offset",
+        {name: (offsets, each.scores(offsets)) for name, each in both.items()},
+        xlabel="offset: query's position − key's",
+        ylabel="score",
+        ylim=(-3.8, 3.8) if settings.method == "rotate" else (-7, 13),
+        marks={f"offset {settings.offset}": settings.offset},
+        colors=(GREY, BLUE),
+        pixels=(380, 190),
+        row=1,
+    )
+    old, new = map(_readings, both.values())
+    rows = [[name, old[name], new[name]] for name in old]
+    table = Table(f"Both moved by {settings.shift}", ["", *both], rows, row=1, column=1)
+    return Scene([*_dials(settings), curve, table])
+
+
 class RopeLab(Lab[RopeSettings]):
     """One query and one key of three pairs each, before and after both are moved along."""
 
@@ -70,37 +98,13 @@ class RopeLab(Lab[RopeSettings]):
         shift: int = 0,
         method: str = "rotate",
         *,
+        alike: bool = False,
         tries: Sequence[str] | None = None,
     ) -> None:
-        controls = {
-            "query_at": widgets.IntSlider(description="Query at", max=LAST),
-            "key_at": widgets.IntSlider(description="Key at", max=LAST),
-            "shift": widgets.IntSlider(description="Move both", max=200),
-            "method": buttons("Positions", "rotate", "add"),
-            "alike": widgets.Checkbox(
-                description="Key equals query", indent=False, layout={"width": "auto"}
-            ),
-        }
-        super().__init__(RopeSettings(query_at, key_at, shift, method), controls, tries)
+        super().__init__(RopeSettings(query_at, key_at, shift, method, alike), CONTROLS, tries)
 
     def compute(self, settings: RopeSettings) -> Scene:
-        both = {"before": replace(settings, shift=0), "after": settings}
-        offsets = torch.arange(-LAST, LAST + 1)
-        curve = Lines(
-            "Score against offset",
-            {name: (offsets, each.scores(offsets)) for name, each in both.items()},
-            xlabel="offset: query's position − key's",
-            ylabel="score",
-            ylim=(-3.8, 3.8) if settings.method == "rotate" else (-7, 13),
-            marks={f"offset {settings.offset}": settings.offset},
-            colors=(GREY, BLUE),
-            pixels=(380, 190),
-            row=1,
-        )
-        old, new = map(_readings, both.values())
-        rows = [[name, old[name], new[name]] for name in old]
-        table = Table(f"Both moved by {settings.shift}", ["", *both], rows, row=1, column=1)
-        return Scene([*_dials(settings), curve, table])
+        return scene(settings)
 
 
 def _dials(settings: RopeSettings) -> list[Lines]:

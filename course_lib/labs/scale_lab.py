@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
-from course_lib.labs.lab import Lab, Scene
+from course_lib.labs.core import Choice, Lab, Scene, Slider, Switch
 from course_lib.labs.panels import Bars, Heatmap, Table
 
 HEAD_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
@@ -72,6 +71,34 @@ class Sample:
         return self.weights.sort(dim=-1, descending=True).values.mean(dim=0)
 
 
+CONTROLS = {
+    "head_size": Choice("Head size d_k", HEAD_SIZES, "slider", live=False),
+    "sigma": Slider("Input scale σ", 0.1, 4, 0.05, live=False),
+    "scaled": Switch("Divide by √d_k"),
+}
+
+
+def scene(settings: ScaleSettings) -> Scene:
+    """The attention weights of random queries and keys, by default and at these settings."""
+    before, after = Sample.draw(ScaleSettings()), Sample.draw(settings)
+    old, new = _statistics(before), _statistics(after)
+    table = Table(
+        f"Over {len(after.scores):,} queries",
+        ["", "before", "after"],
+        [[name, old[name], new[name]] for name in old],
+        caption="Equal weights would have an entropy of 2.77 and a gradient of 0.94.",
+    )
+    ranked = {"before": before.ranked[: len(_RANKS)], "after": after.ranked[: len(_RANKS)]}
+    return Scene(
+        [
+            _map(f"Before: {ScaleSettings()}", before, column=0),
+            table,
+            _map(f"After: {settings}", after, column=1),
+            Bars("A row's weights, on average", _RANKS, ranked, limit=1, column=1),
+        ]
+    )
+
+
 class ScaleLab(Lab[ScaleSettings]):
     """Random queries and keys under your settings, beside those of a usual head."""
 
@@ -90,38 +117,10 @@ class ScaleLab(Lab[ScaleSettings]):
         *,
         tries: Sequence[str] | None = None,
     ) -> None:
-        self._before = Sample.draw(ScaleSettings())
-        controls = {
-            "head_size": widgets.SelectionSlider(
-                description="Head size d_k", options=HEAD_SIZES, continuous_update=False
-            ),
-            "sigma": widgets.FloatSlider(
-                description="Input scale σ", min=0.1, max=4, step=0.05, continuous_update=False
-            ),
-            "scaled": widgets.Checkbox(
-                description="Divide by √d_k", indent=False, layout={"width": "auto"}
-            ),
-        }
-        super().__init__(ScaleSettings(head_size, sigma, scaled), controls, tries)
+        super().__init__(ScaleSettings(head_size, sigma, scaled), CONTROLS, tries)
 
     def compute(self, settings: ScaleSettings) -> Scene:
-        before, after = self._before, Sample.draw(settings)
-        old, new = _statistics(before), _statistics(after)
-        table = Table(
-            f"Over {len(after.scores):,} queries",
-            ["", "before", "after"],
-            [[name, old[name], new[name]] for name in old],
-            caption="Equal weights would have an entropy of 2.77 and a gradient of 0.94.",
-        )
-        ranked = {"before": before.ranked[: len(_RANKS)], "after": after.ranked[: len(_RANKS)]}
-        return Scene(
-            [
-                _map(f"Before: {ScaleSettings()}", before, column=0),
-                table,
-                _map(f"After: {settings}", after, column=1),
-                Bars("A row's weights, on average", _RANKS, ranked, limit=1, column=1),
-            ]
-        )
+        return scene(settings)
 
 
 def _map(title: str, sample: Sample, column: int) -> Heatmap:

@@ -1,7 +1,7 @@
 """The sublayer lab: click any attention or FFN off, and see what reaches the end of the stream."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import index
 from typing import Any
 
@@ -11,12 +11,22 @@ from torch import Tensor
 
 from course_lib import pruning
 from course_lib.errors import InputError, check_choice
-from course_lib.labs import model_lab as shared
-from course_lib.labs.experiment import Experiment
-from course_lib.labs.lab import Scene
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.model_lab import ModelLab, Models
-from course_lib.labs.panels import Heatmap, Panel, Table
+from course_lib.labs.core import Scene
+from course_lib.labs.core.settings import convert
+from course_lib.labs.models import (
+    MODEL,
+    NO_TEXT,
+    STORY,
+    TEXT,
+    Experiment,
+    ModelLab,
+    Models,
+    Subject,
+    experiment_on,
+    prediction_bars,
+    remembered,
+)
+from course_lib.labs.panels import Heatmap, Lines, Panel, Table
 from course_lib.models import Model, mode
 from course_lib.plots.style import BLUE, GREY
 from course_lib.probe import Probe
@@ -33,6 +43,9 @@ class SublayerSettings:
     model: str
     text: str
     off: frozenset[Sublayer] = frozenset()
+
+    def __post_init__(self) -> None:
+        convert(self, off=_sublayers)
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,38 @@ def read(experiment: Experiment, off: Iterable[Sublayer] = ()) -> Reading:
     return Reading(shares, logits.softmax(dim=-1), loss)
 
 
+CONTROLS = {"text": TEXT, "model": MODEL}
+
+
+def scene(subject: Subject, settings: SublayerSettings) -> Scene:
+    """What each sublayer adds, and the loss, predictions and logit lens without some of them."""
+    model = subject.model
+    for layer, _ in settings.off:
+        if layer not in range(model.config.layers):
+            raise InputError(
+                f"{model.name} has no layer {layer}. "
+                f"Choose one from 0 to {model.config.layers - 1}."
+            )
+    if not settings.text.strip():
+        return NO_TEXT
+
+    experiment, before = experiment_on(subject, settings.text), _whole(subject, settings.text)
+    after = read(experiment, settings.off) if settings.off else before
+
+    panels: list[Panel] = [_switches(after, settings.off)]
+    notices = list(experiment.notices)
+    if before.lens is None or after.lens is None:
+        return Scene(panels, notices)
+    if after.loss is None:
+        notices.append("One token has no loss. Type a second to see one.")
+    else:
+        name = "on this text" if model.config.task == "next_token" else "on its own answer"
+        row = [name, f"{before.loss:.2f}", f"{after.loss:.2f}"]
+        panels.append(Table("Loss", ["", "before", "after"], [row], column=2))
+    panels.append(prediction_bars(model, before.lens[-1], after.lens[-1], column=1))
+    return Scene([*panels, *_lens(model, before.lens, after.lens)], notices)
+
+
 class SublayerLab(ModelLab[SublayerSettings]):
     """`models` is a model, a name for `cl.load`, a list of those, or {label: model or name}.
 
@@ -82,17 +127,19 @@ class SublayerLab(ModelLab[SublayerSettings]):
         "Watch the logit lens as you do. Does the answer come later, or not at all?",
         "Drag across the grid to switch everything off. What do the embeddings predict alone?",
     )
+    per_model = ("off",)
 
     def __init__(
         self,
         models: Models = "storyteller",
-        text: str = shared.STORY,
+        text: str = STORY,
         *,
         off: Iterable[Sublayer] = (),
+        model: str | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
-        first, controls = self.offer(models)
-        super().__init__(SublayerSettings(first, text, _sublayers(off)), controls, tries)
+        name = self.open_menu(models, model)
+        super().__init__(SublayerSettings(name, text, _sublayers(off)), CONTROLS, tries)
 
     def toggle(self, layer: int, part: str) -> None:
         """Switch a layer's "attention" or "ffn" off, or on again: what a click does."""
@@ -102,40 +149,13 @@ class SublayerLab(ModelLab[SublayerSettings]):
         stroke, off = {(layer, PARTS[row]) for row, layer in event["cells"]}, self.settings.off
         self.set(off=off - stroke if stroke <= off else off | stroke)
 
-    def adjust(self, settings: SublayerSettings, changed: Mapping[str, Any]) -> SublayerSettings:
-        if "model" in changed and settings.model != self.settings.model:  # it has other layers
-            settings = replace(settings, off=changed.get("off", ()))
-        return replace(settings, off=_sublayers(settings.off))
-
     def compute(self, settings: SublayerSettings) -> Scene:
-        model = self.load(settings.model)
-        for layer, _ in settings.off:
-            if layer not in range(model.config.layers):
-                raise InputError(
-                    f"{model.name} has no layer {layer}. "
-                    f"Choose one from 0 to {model.config.layers - 1}."
-                )
-        if not settings.text.strip():
-            return shared.NO_TEXT
+        return scene(self.subject(settings.model), settings)
 
-        experiment = self.experiment(settings.model, settings.text)
-        if self.kept.get("read") != settings.text:
-            self.kept["before"], self.kept["read"] = read(experiment), settings.text
-        before = self.kept["before"]
-        after = read(experiment, settings.off) if settings.off else before
 
-        panels: list[Panel] = [_switches(after, settings.off)]
-        notices = list(experiment.notices)
-        if after.lens is None:
-            return Scene(panels, notices)
-        if after.loss is None:
-            notices.append("One token has no loss. Type a second to see one.")
-        else:
-            name = "on this text" if model.config.task == "next_token" else "on its own answer"
-            row = [name, f"{before.loss:.2f}", f"{after.loss:.2f}"]
-            panels.append(Table("Loss", ["", "before", "after"], [row]))
-        panels.append(shared.prediction_bars(model, before.lens[-1], after.lens[-1], column=1))
-        return Scene([*panels, *_lens(model, before.lens, after.lens)], notices)
+@remembered(1)
+def _whole(subject: Subject, text: str) -> Reading:
+    return read(experiment_on(subject, text))
 
 
 def _share(seen: Mapping[str, Tensor], layer: int, part: str) -> float:
@@ -161,6 +181,7 @@ def _switches(reading: Reading, off: frozenset[Sublayer]) -> Heatmap:
         xlabel="layer",
         pixels=min(44 * layers, 384),
         paintable=True,
+        room=340,
         caption="Click or drag to switch off (grey) or on. A number is the length of what that "
         "sublayer adds, over the length of the sum.",
     )

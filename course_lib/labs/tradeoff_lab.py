@@ -1,22 +1,27 @@
 """The trade-off lab: take out heads and neurons together, and set quality against cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-import ipywidgets as widgets
 import torch
 
 from course_lib import accounting, data, evaluation, pruning
 from course_lib.config import Config
 from course_lib.data.examples import Examples, Labels, Texts, sample
 from course_lib.errors import InputError
-from course_lib.labs.lab import Scene, buttons
-from course_lib.labs.line_panel import Lines
-from course_lib.labs.model_lab import MENU, ModelLab, Models
-from course_lib.labs.panels import Heatmap, Table
+from course_lib.labs.core import Choice, Scene, Slider, Switch
+from course_lib.labs.models import (
+    MENU,
+    MODEL,
+    Models,
+    Subject,
+    remembered,
+)
+from course_lib.labs.models.pruning_lab import PruningLab
+from course_lib.labs.panels import Heatmap, Lines, Table
 from course_lib.models import Model
 from course_lib.plots.style import BLUE, GREEN, GREY, RED
+from course_lib.progress import announce
 from course_lib.pruning.importance import default_ranking, score_examples
 from course_lib.pruning.refitting import refit_examples
 
@@ -47,14 +52,13 @@ class Point:
     quality: float
 
 
-@dataclass
+@dataclass(frozen=True)
 class Study:
-    """All that has been found out about one model. It holds no weights, so it is cheap to keep."""
+    """The texts that one model is scored and measured on, and its scores."""
 
     for_choosing: Examples
     for_measuring: Examples
     scores: dict[str, pruning.Scores]
-    points: dict[tuple[int, int, bool], Point] = field(default_factory=dict)
 
     def costs(self, config: Config) -> dict[str, int]:
         """FLOPs are for a text of average length."""
@@ -65,7 +69,28 @@ class Study:
         }
 
 
-class TradeoffLab(ModelLab[TradeoffSettings]):
+CONTROLS = {
+    "model": MODEL,
+    "heads": Slider("Heads cut %", 0, STOPS[-1], 10, live=False),
+    "neurons": Slider("Neurons cut %", 0, STOPS[-1], 10, live=False),
+    "refit": Switch("Refit"),
+    "curve": Choice("Curve cuts", tuple(CURVES), "buttons"),
+    "cost": Choice("Cost", ("FLOPs", "parameters"), "buttons"),
+}
+
+
+def scene(subject: Subject, settings: TradeoffSettings) -> Scene:
+    """Quality against cost along one curve of cuts, and at the cut in the settings."""
+    study, (of_heads, of_neurons) = _study(subject), CURVES[settings.curve]
+    shares = settings.heads, settings.neurons
+    curve = [_point(subject, of_heads * stop, of_neurons * stop, False) for stop in STOPS]
+    points = {"uncut": curve[0], "cut": _point(subject, *shares, False)}
+    if settings.refit:
+        points["refitted"] = _point(subject, *shares, any(shares))
+    return Scene([_chart(study, curve, points, settings), _table(study, points), _left(points)])
+
+
+class TradeoffLab(PruningLab[TradeoffSettings]):
     """`models` is a model, a name for `cl.load`, a list of those, or {label: model or name}.
 
     `texts`, with `labels` for a classifier, are for the first model, in place of bundled ones.
@@ -88,73 +113,61 @@ class TradeoffLab(ModelLab[TradeoffSettings]):
         heads: int = 30,
         neurons: int = 50,
         refit: bool = False,
+        curve: str = "both",
+        cost: str = "FLOPs",
+        model: str | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
         if texts is None and labels is not None:
             raise InputError("These labels have no texts. Pass both, or neither.")
-        first, offered = self.offer(models)
-        self._own = {} if texts is None else {first: (texts, labels)}
-        self._studies: dict[str, Study] = {}
-        slider: dict[str, Any] = {"max": STOPS[-1], "step": 10, "continuous_update": False}
-        controls = {
-            "model": offered["model"],
-            "heads": widgets.IntSlider(description="Heads cut %", **slider),
-            "neurons": widgets.IntSlider(description="Neurons cut %", **slider),
-            "refit": widgets.Checkbox(description="Refit", indent=False, layout={"width": "auto"}),
-            "curve": buttons("Curve cuts", *CURVES),
-            "cost": buttons("Cost", "FLOPs", "parameters"),
-        }
-        super().__init__(TradeoffSettings(first, heads, neurons, refit), controls, tries)
+        name = self.open_menu(models, model, texts, labels)
+        super().__init__(
+            TradeoffSettings(name, heads, neurons, refit, curve, cost), CONTROLS, tries
+        )
 
     @property
     def study(self) -> Study:
-        """The texts, scores and measurements of the model on show."""
-        return self._study(self.settings.model)
+        """The texts and scores of the model on show."""
+        return _study(self.up_to_date())
 
     @property
     def cut(self) -> pruning.Cut:
-        """What goes at these settings. Pass it on as `cl.pruning.prune(model, **lab.cut)`."""
+        """What goes at these settings, for `cl.pruning.prune(lab.model, lab.cut)`."""
         return _cut(self.study, self.settings.heads, self.settings.neurons)
 
-    def release(self) -> None:
-        """A model that is loaded afresh may differ from the one that was measured."""
-        super().release()
-        self._studies = {}
+    def pruned_model(self) -> Model:
+        """A new, smaller model that has the quality on show: with Refit on, it is refitted."""
+        shares = self.settings.heads, self.settings.neurons
+        return _pruned(self.up_to_date(), *shares, self.settings.refit and any(shares))
 
     def compute(self, settings: TradeoffSettings) -> Scene:
-        name, shares = settings.model, (settings.heads, settings.neurons)
-        study, (of_heads, of_neurons) = self._study(name), CURVES[settings.curve]
-        curve = [self._point(name, of_heads * stop, of_neurons * stop) for stop in STOPS]
-        points = {"uncut": curve[0], "cut": self._point(name, *shares)}
-        if settings.refit:
-            points["refitted"] = self._point(name, *shares, refit=any(shares))
-        return Scene([_chart(study, curve, points, settings), _table(study, points), _left(points)])
+        return scene(self.subject(settings.model), settings)
 
-    def _study(self, name: str) -> Study:
-        if name not in self._studies:
-            model = self.load(name)
-            for_choosing, for_measuring = _halves(model, *self._own.get(name) or _bundled(model))
-            self.view.announce("Scoring every head and neuron. This is done once for each model.")
-            by = default_ranking(model.config)
-            scores = score_examples(model, for_choosing, KINDS, by)
-            self._studies[name] = Study(for_choosing, for_measuring, scores)
-        return self._studies[name]
 
-    def _point(self, name: str, heads: int, neurons: int, refit: bool = False) -> Point:
-        study = self._study(name)
-        if (heads, neurons, refit) not in study.points:
-            small = model = self.load(name)
-            doing = "Refitting" if refit else "Measuring"
-            self.view.announce(
-                f"{doing} without {heads}% of the heads and {neurons}% of the neurons."
-            )
-            if heads or neurons:
-                small = pruning.prune(model, **_cut(study, heads, neurons))
-            if refit:
-                refit_examples(small, model, study.for_choosing)
-            quality = _quality(small, study.for_measuring)
-            study.points[heads, neurons, refit] = Point(small.config, quality)
-        return study.points[heads, neurons, refit]
+@remembered(1)
+def _study(subject: Subject) -> Study:
+    model = subject.model
+    texts, labels = _bundled(model) if subject.texts is None else (subject.texts, subject.labels)
+    for_choosing, for_measuring = _halves(model, texts, labels)
+    announce("Scoring every head and neuron. This is done once for each model.")
+    scores = score_examples(model, for_choosing, KINDS, default_ranking(model.config))
+    return Study(for_choosing, for_measuring, scores)
+
+
+@remembered(256)
+def _point(subject: Subject, heads: int, neurons: int, refit: bool) -> Point:
+    doing = "Refitting" if refit else "Measuring"
+    announce(f"{doing} without {heads}% of the heads and {neurons}% of the neurons.")
+    small = _pruned(subject, heads, neurons, refit) if heads or neurons else subject.model
+    return Point(small.config, _quality(small, _study(subject).for_measuring))
+
+
+def _pruned(subject: Subject, heads: int, neurons: int, refit: bool) -> Model:
+    study = _study(subject)
+    small = pruning.prune(subject.model, **_cut(study, heads, neurons))
+    if refit:
+        refit_examples(small, subject.model, study.for_choosing)
+    return small
 
 
 def _bundled(model: Model) -> tuple[Texts, Labels | None]:

@@ -1,21 +1,27 @@
 """The translation lab: type English, see all three attentions, and click heads of any off."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import exp
 from operator import index
 from typing import Any, ClassVar
 
-import ipywidgets as widgets
 import torch
 from torch import Tensor
 
 from course_lib import data, pruning, translation
 from course_lib.errors import InputError
-from course_lib.labs.lab import Scene
-from course_lib.labs.link_panel import Links
-from course_lib.labs.model_lab import ModelLab, Models
-from course_lib.labs.panels import HeadGrid, Heatmap, Panel, Table
+from course_lib.labs.core import Scene, Slider
+from course_lib.labs.core.settings import convert
+from course_lib.labs.models import (
+    MODEL,
+    TEXT,
+    Models,
+    Subject,
+    remembered,
+)
+from course_lib.labs.models.pruning_lab import PruningLab
+from course_lib.labs.panels import HeadGrid, Heatmap, Links, Panel, Table
 from course_lib.layers import causal_mask
 from course_lib.models import Model, mode
 from course_lib.probe import Probe
@@ -41,6 +47,9 @@ class TranslationSettings:
     off: frozenset[Head] = frozenset()  # such as ("cross", 4, 1)
     focus: frozenset[Head] = frozenset()  # the enlarged heads: at most one of each kind
 
+    def __post_init__(self) -> None:
+        convert(self, off=_heads, focus=_heads)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -55,7 +64,42 @@ class Reading:
         return self.weights[f"layers.{layer}.{part}.weights"][0]
 
 
-class TranslationLab(ModelLab[TranslationSettings]):
+CONTROLS = {"text": TEXT, "model": MODEL, "beams": Slider("Beams", 1, 8, live=False, pixels=90)}
+
+
+def scene(subject: Subject, settings: TranslationSettings) -> Scene:
+    """The translation before and after, and the heads of all three attentions."""
+    model = subject.model
+    head_ids = _head_ids(model)
+    _check_heads(model, settings)
+    try:
+        text, *others = translation.prepare(model, settings.text)
+    except InputError as refusal:  # no fault, since the reader may be half-way through typing
+        return Scene([], [str(refusal)])
+
+    before = _read(subject, text, settings.beams, frozenset())
+    after = _read(subject, text, settings.beams, settings.off)
+    best, label = after.beam[0], model.tokenizer.labels
+    english, chinese = label(best.source_ids), label(best.ids)
+    labels = {
+        "encoder": (english, english),
+        "decoder": (chinese[:-1], chinese[:-1]),
+        "cross": (chinese[1:], english),  # a row goes by the token that it predicts
+    }
+    panels: list[Panel] = []
+    for kind, layers in head_ids.items():
+        panels += _attention_panels(kind, layers, after, settings, *labels[kind])
+    panels.append(_links(model, text, before, after, panels[-1]))
+    if settings.beams > 1:
+        panels.append(_beam_table(after.beam))
+    cut_off = "The translation reached the length limit, and was cut off."
+    notices = _notices(text, best.unknown)
+    if others:
+        notices.append("The lab shows your first sentence only. cl.translate does them all.")
+    return Scene(panels, notices, [cut_off] * (not best.finished))
+
+
+class TranslationLab(PruningLab[TranslationSettings]):
     """`models` is a translator from English, its name, a list of those, or {label: either}.
 
     A head is named (kind, layer, id), where the kind is "encoder", "decoder" or "cross".
@@ -68,6 +112,7 @@ class TranslationLab(ModelLab[TranslationSettings]):
         "Click tiles to switch heads off. Which of the three attentions can spare the most?",
         "Raise the number of beams, to see which other translations came close.",
     )
+    per_model = ("off", "focus")
 
     def __init__(
         self,
@@ -77,20 +122,16 @@ class TranslationLab(ModelLab[TranslationSettings]):
         beams: int = 1,
         off: Iterable[Head] = (),
         focus: Iterable[Head] = (),
+        model: str | None = None,
         tries: Sequence[str] | None = None,
     ) -> None:
-        first, controls = self.offer(models)
-        controls["text"].rows, controls["text"].layout = 1, {"flex": "1 1 340px"}
-        controls["model"].layout.width = "220px"
-        controls["beams"] = widgets.IntSlider(
-            1, 1, 8, description="Beams", continuous_update=False, layout={"width": "200px"}
-        )
-        settings = TranslationSettings(first, text, beams, _heads(off), _heads(focus))
-        super().__init__(settings, controls, tries)
+        name = self.open_menu(models, model)
+        settings = TranslationSettings(name, text, beams, _heads(off), _heads(focus))
+        super().__init__(settings, CONTROLS, tries)
 
     @property
     def cut(self) -> dict[str, dict[int, list[int]]]:
-        """The heads that are off, ready for `cl.pruning.prune(lab.model, **lab.cut)`."""
+        """The heads that are off, for `cl.pruning.prune(lab.model, lab.cut)`."""
         return _cut(self.settings.off)
 
     def check(self, model: Model) -> None:
@@ -107,58 +148,20 @@ class TranslationLab(ModelLab[TranslationSettings]):
             focus = heads | {head for head in focus if head[0] != kind}
         self.set(off=off, focus=focus)
 
-    def adjust(
-        self, settings: TranslationSettings, changed: Mapping[str, Any]
-    ) -> TranslationSettings:
-        if "model" in changed and settings.model != self.settings.model:  # it has other heads
-            settings = replace(settings, off=changed.get("off", ()), focus=changed.get("focus", ()))
-        return replace(settings, off=_heads(settings.off), focus=_heads(settings.focus))
-
     def compute(self, settings: TranslationSettings) -> Scene:
-        model = self.load(settings.model)
-        head_ids = _head_ids(model)
-        _check_heads(model, settings)
-        try:
-            text, *others = translation.prepare(model, settings.text)
-        except InputError as refusal:  # no fault, since the reader may be half-way through typing
-            return Scene([], [str(refusal)])
+        return scene(self.subject(settings.model), settings)
 
-        before = self._read("before", model, text, settings.beams, frozenset())
-        after = before
-        if settings.off:
-            after = self._read("after", model, text, settings.beams, settings.off)
-        best, label = after.beam[0], model.tokenizer.labels
-        english, chinese = label(best.source_ids), label(best.ids)
-        labels = {
-            "encoder": (english, english),
-            "decoder": (chinese[:-1], chinese[:-1]),
-            "cross": (chinese[1:], english),  # a row goes by the token that it predicts
-        }
-        panels: list[Panel] = []
-        for kind, layers in head_ids.items():
-            panels += _attention_panels(kind, layers, after, settings, *labels[kind])
-        panels.append(_links(model, text, before, after, panels[-1]))
-        if settings.beams > 1:
-            panels.append(_beam_table(after.beam))
-        cut_off = "The translation reached the length limit, and was cut off."
-        notices = _notices(text, best.unknown)
-        if others:
-            notices.append("The lab shows your first sentence only. cl.translate does them all.")
-        return Scene(panels, notices, [cut_off] * (not best.finished))
 
-    def _read(
-        self, slot: str, model: Model, text: str, beams: int, off: frozenset[Head]
-    ) -> Reading:
-        """Search, and then read the winner once more, to record all its rows in one pass."""
-        if slot not in self.kept or self.kept[slot][0] != (text, beams, off):
-            masked = pruning.mask(**_cut(off))  # type: ignore[arg-type]
-            beam = translation.search(model, [text], beams=beams, probe=masked)[0]
-            probe = masked + Probe(record="*.weights")
-            source, target = torch.tensor([beam[0].source_ids]), torch.tensor([beam[0].ids[:-1]])
-            with mode(model, training=False):
-                model(target, source=source, probe=probe, at=-1)
-            self.kept[slot] = (text, beams, off), Reading(beam, probe.seen)
-        return self.kept[slot][1]
+@remembered(2)  # before and after
+def _read(subject: Subject, text: str, beams: int, off: frozenset[Head]) -> Reading:
+    """Search, and then read the winner once more, to record all its rows in one pass."""
+    model, masked = subject.model, pruning.mask(_cut(off))
+    beam = translation.search(model, [text], beams=beams, probe=masked)[0]
+    probe = masked + Probe(record="*.weights")
+    source, target = torch.tensor([beam[0].source_ids]), torch.tensor([beam[0].ids[:-1]])
+    with mode(model, training=False):
+        model(target, source=source, probe=probe, at=-1)
+    return Reading(beam, probe.seen)
 
 
 def _attention_panels(

@@ -3,38 +3,45 @@
 import base64
 import io
 import warnings
-from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib.figure
 import numpy as np
 from IPython.display import display
-from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.text import Text
 from numpy.typing import NDArray
 
-from course_lib.plots.style import styled
+from course_lib.plots import fonts
+from course_lib.plots.style import STYLE, styled
 
 _DPI = 144  # shown at 96, so that it stays sharp on a projector
+_MOST_PIXELS = 4000  # along one side
 
 
 class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that is shown as PNG, or as SVG if our font lacks one of its letters."""
 
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """As in matplotlib, with installed fonts for Chinese. SVG keeps text as text."""
+        kind = options.get("format") or Path(fname if isinstance(fname, str | Path) else "").suffix
+        if (missing := fonts.add_fonts(self)) and "svg" not in kind.lower():
+            shown = " ".join(sorted(missing)[:5])
+            warnings.warn(f"No installed font can draw {shown}. {fonts.INSTALL}", stacklevel=2)
+        saving = {name: value for name, value in STYLE.items() if name.startswith("svg.")}
+        with matplotlib.rc_context(saving), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|.* does not support .* natively")
+            super().savefig(fname, **options)
+
+    @styled()
     def mimebundle(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The picture and its description, as Jupyter's data and metadata."""
-        texts = "".join(text.get_text() for text in self.findobj(Text))
-        as_svg = not set(map(ord, texts.replace("\n", ""))) <= _drawable()
         file = io.BytesIO()
-        with styled(), warnings.catch_warnings():
-            if as_svg:
-                warnings.filterwarnings(
-                    "ignore", "Glyph .* missing|.* does not support .* natively"
-                )
-                self.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-                return {"image/svg+xml": file.getvalue().decode(), "text/plain": self.summary()}, {}
-            self.savefig(file, format="png", dpi=_DPI, metadata={"Software": None})
+        if fonts.unusual_characters(self):
+            self.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+            return {"image/svg+xml": file.getvalue().decode(), "text/plain": self.summary()}, {}
+        dpi = min(_DPI, _MOST_PIXELS / max(self.get_size_inches()))
+        self.savefig(file, format="png", dpi=dpi, metadata={"Software": None})
         data = {
             "image/png": base64.b64encode(file.getvalue()).decode(),
             "text/plain": self.summary(),
@@ -72,6 +79,8 @@ def as_array(values: Any) -> NDArray[np.float64]:
     return np.asarray(values, dtype=np.float64)
 
 
-@cache
-def _drawable() -> frozenset[int]:
-    return frozenset(font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap())
+def finished(fig: Any) -> Any:
+    """Our figures get their fonts when they are saved. One from pyplot needs them now."""
+    if not isinstance(fig, Figure):
+        fonts.add_fonts(fig)
+    return fig

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from course_lib.plots.canvas import Figure, as_array, axes_or_new
+from course_lib.plots.canvas import Figure, as_array, axes_or_new, finished
 from course_lib.plots.style import BLUE, GREY, SERIES, styled
 
 _DASHES = ("-", "--", "-.", ":")  # lines differ in more than colour
@@ -47,7 +47,7 @@ def bars(
     axes.set_title(title, parse_math=False)
     if len(series) > 1:
         _legend(axes, loc="upper left", bbox_to_anchor=(0, 0), ncols=len(series), borderaxespad=0)
-    return fig
+    return finished(fig)
 
 
 def bar_colors(series: int) -> Sequence[str]:
@@ -86,7 +86,7 @@ def lines(
     axes.set_title(title, parse_math=False)
     if any(series):
         _legend(axes)
-    return fig
+    return finished(fig)
 
 
 def _legend(axes: Axes, **options: Any) -> None:

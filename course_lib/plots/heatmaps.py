@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize, PowerNorm
 from numpy.typing import NDArray
 
 from course_lib.errors import InputError, check_choice
-from course_lib.plots.canvas import Figure, as_array, axes_or_new, figure
+from course_lib.plots.canvas import Figure, as_array, axes_or_new, figure, finished
 from course_lib.plots.style import GREY, INK, PALETTES, RED, colormap, styled
 
 Labels = Sequence[object] | None
@@ -80,7 +80,7 @@ def matrix(
     axes.set_title(title, parse_math=False)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.grid(False)
-    return fig
+    return finished(fig)
 
 
 def attention(
@@ -129,7 +129,7 @@ def head_overview(
     axes.spines[:].set_visible(False)
     axes.grid(False)
     axes.set_title(title, parse_math=False)
-    return fig
+    return finished(fig)
 
 
 def attention_row(maps: dict[str, Any], tokens: Labels = None, **options: Any) -> Figure:

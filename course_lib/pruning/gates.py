@@ -16,10 +16,31 @@ from course_lib.probe import ById, Edit, Probe
 Units = Mapping[int, Iterable[int]]  # {layer: original ids}
 SITES = {"heads": "layers.{}.attention.heads", "neurons": "layers.{}.ffn.neurons"}
 ALL_SITES = SITES | {"cross_heads": "layers.{}.cross_attention.heads"}  # a translator has these too
+WholeCut = Mapping[str, Any]  # the arguments of `prune` or `mask` by name, such as a `Cut`
+
+
+class OneKind(dict[int, list[int]]):
+    """{layer: ids} that knows whether its ids are "heads" or "neurons", so it is a whole cut."""
+
+    def __init__(self, kind: str = "heads", ids: Mapping[int, list[int]] | None = None) -> None:
+        super().__init__(ids or {})
+        self.kind = kind
+
+
+def unpacked(first: Any, **others: Any) -> dict[str, Any]:
+    """The parts of a cut by name, where the first argument is either its heads or all of it."""
+    if isinstance(first, OneKind):
+        first = {first.kind: dict(first)}
+    parts = {"heads": None, **others}
+    if not (isinstance(first, Mapping) and first and first.keys() <= parts.keys()):
+        return parts | {"heads": first}
+    if twice := [name for name in first if first[name] and parts[name]]:
+        raise InputError(f"The cut already has {twice[0]}. Pass them once.")
+    return parts | {name: part for name, part in first.items() if part}
 
 
 def mask(
-    heads: Units | None = None,
+    heads: Units | WholeCut | None = None,
     neurons: Units | None = None,
     *,
     cross_heads: Units | None = None,
@@ -31,15 +52,19 @@ def mask(
     Their outputs become zero or, given `means` from `mean_outputs`, their usual values.
     Whole `layers` pass their input on unchanged, norms and all. In a translator, `heads` are those
     of the encoder's or the decoder's self-attention, and `cross_heads` those that read the source.
+    The first argument may also be a whole cut, from `choose` or a lab.
     """
+    cut = unpacked(
+        heads, neurons=neurons, cross_heads=cross_heads, layers=layer_set("layers", layers)
+    )
     edits: dict[str, Edit] = {}
-    for kind, units in (("head", heads), ("neuron", neurons), ("cross_head", cross_heads)):
-        for layer, ids in unit_sets(kind, units).items():
+    for kind in ("head", "neuron", "cross_head"):
+        for layer, ids in unit_sets(kind, cut[f"{kind}s"]).items():
             site = ALL_SITES[f"{kind}s"].format(layer)
             if means is not None and site not in means:
                 raise ProbeError(f"`means` has no layer {layer}. Use mean_outputs on this model.")
             edits[site] = ById(_Gate(kind, layer, ids, None if means is None else means[site]))
-    for layer in layer_set("layers", layers):
+    for layer in layer_set("layers", cut["layers"]):
         edits |= gate_layer(layer, 0.0)
     return Probe(edit=edits)
 

@@ -10,20 +10,21 @@ from torch import Tensor, nn
 from course_lib.config import Config
 from course_lib.errors import InputError, ProbeError, check_share
 from course_lib.models import Model, construct, shapes_only
-from course_lib.pruning.gates import Units, check_known, layer_set, unit_sets
+from course_lib.pruning.gates import Units, WholeCut, check_known, layer_set, unit_sets, unpacked
 
 
 def prune(
     model: Model,
-    heads: Units | None = None,
+    heads: Units | WholeCut | None = None,
     neurons: Units | None = None,
     *,
-    cross_heads: Units | None = None,
+    cross_heads: Units | WholeCut | None = None,
     layers: Iterable[int] = (),
 ) -> Model:
     """A new, smaller model that computes what `model` does under `mask` with the same arguments.
 
     Heads and neurons keep their original ids. The layers that stay are numbered from 0 again.
+    In place of `heads`, you can pass a whole cut, from `choose` or a lab.
     """
     old = model.config
     new = pruned_config(old, heads, neurons, cross_heads=cross_heads, layers=layers)
@@ -87,17 +88,18 @@ def _places(old: Sequence[int], new: Sequence[int], size: int = 1) -> Tensor:
 
 def pruned_config(
     config: Config,
-    heads: Units | None = None,
+    heads: Units | WholeCut | None = None,
     neurons: Units | None = None,
     *,
-    cross_heads: Units | None = None,
+    cross_heads: Units | WholeCut | None = None,
     layers: Iterable[int] = (),
 ) -> Config:
     """The config of the model that `prune` would return: enough to count parameters and FLOPs."""
     config.check_transformer()
-    asked = {"head": heads, "neuron": neurons, "cross_head": cross_heads}
-    gone = {kind: unit_sets(kind, units) for kind, units in asked.items()}
-    dropped, every = layer_set("layers", layers), range(config.layers)
+    layers = layer_set("layers", layers)
+    cut = unpacked(heads, neurons=neurons, cross_heads=cross_heads, layers=layers)
+    gone = {kind: unit_sets(kind, cut[f"{kind}s"]) for kind in ("head", "neuron", "cross_head")}
+    dropped, every = layer_set("layers", cut["layers"]), range(config.layers)
     if unknown := dropped.union(*gone.values()).difference(every):
         raise ProbeError(f"There is no layer {min(unknown)}. Choose from 0 to {every[-1]}.")
     if not (stay := [layer for layer in every if layer not in dropped]):

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
 from course_lib.errors import CheckpointError, DownloadError
+from course_lib.progress import listening_bar
 from course_lib.weights.foreign import INDEX, WEIGHTS, weight_files
 from course_lib.weights.foreign_tokenizer import OPTIONS, tokenizer_files
 
@@ -54,8 +57,11 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _download(repo: str, name: str) -> Path:
+    options: dict[str, Any] = {}
+    if "tqdm_class" in signature(hub.hf_hub_download).parameters:  # from huggingface_hub 1.1 on
+        options["tqdm_class"] = listening_bar()
     with _explained(repo):
-        return Path(hub.hf_hub_download(repo, name))
+        return Path(hub.hf_hub_download(repo, name, **options))
 
 
 @contextmanager

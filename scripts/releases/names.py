@@ -98,7 +98,7 @@ def _described(path: str, thing: Any) -> dict[str, Parameters | None]:
 
 def write(root: Path, pin: Path) -> None:
     """One name to a line, so that the file can be searched."""
-    parts = {"commands": commands(), "names": names(root)}
+    parts: dict[str, dict[str, Any]] = {"commands": commands(), "names": names(root)}
     blocks = [
         f'"{title}": {{\n'
         + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in part.items())

@@ -1,9 +1,10 @@
-// Helpers for all panels. view.py joins this file and its neighbours into one module.
+// Helpers for the other scripts. core/view.py joins this file and its neighbours into one module.
 
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const SHADES = 255; // an odd number, so that a signed palette has a shade for exactly 0
 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+const uniqueId = () => Math.random().toString(36).slice(2);
 
 /** A new element inside `parent`. Text is always set as text, so a token is never read as HTML. */
 function add(parent, tag, className = "", text = "") {

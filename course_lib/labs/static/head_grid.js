@@ -12,7 +12,7 @@ class HeadGrid {
 
   update(data) {
     this.data = data;
-    if (changed(this, [data.heads, data.first_layer])) this.build(data);
+    if (changed(this, [data.heads, data.first_layer, data.pixels, data.switches])) this.build(data);
     const { buffer, byteOffset } = data.tiles;
     const [height, width] = data.shape;
     const area = height * width;

@@ -26,7 +26,7 @@ class Heatmap {
     const { area } = this;
     area.tabIndex = 0;
     area.setAttribute("role", "application");
-    area.onpointermove = (event) => this.point(this.cellAt(event));
+    area.onpointermove = (event) => this.moveTo(this.cellAt(event));
     area.onpointerleave = area.onblur = () => this.point(null);
     area.onpointerdown = (event) => {
       if (!this.data.paintable || event.button !== 0) return;
@@ -34,7 +34,11 @@ class Heatmap {
       this.stroke = new Map();
       this.point(this.cellAt(event));
     };
-    area.onpointerup = area.onpointercancel = () => this.endStroke();
+    area.onpointerup = (event) => {
+      if (this.stroke) this.moveTo(this.cellAt(event));
+      this.endStroke();
+    };
+    area.onpointercancel = () => this.endStroke();
     area.onkeydown = (event) => {
       if (event.key in STEPS) {
         const [down, across] = STEPS[event.key];
@@ -122,6 +126,15 @@ class Heatmap {
     );
   }
 
+  /** A quick drag reports only a few points, so a stroke takes in the cells between them. */
+  moveTo(cell) {
+    const from = this.stroke ? this.last : cell;
+    const steps = Math.max(1, Math.abs(cell[0] - from[0]), Math.abs(cell[1] - from[1]));
+    for (let step = 1; step <= steps; step++) {
+      this.point(from.map((start, axis) => Math.round(start + ((cell[axis] - start) * step) / steps)));
+    }
+  }
+
   /** Move the cursor to a cell, or away, and say what is there. */
   point(cell) {
     this.cursor = cell;
@@ -129,7 +142,7 @@ class Heatmap {
     this.frame.querySelectorAll(".ta-lit").forEach((label) => label.classList.remove("ta-lit"));
     this.readout.textContent = "";
     if (!cell) return;
-    const [row, column] = cell;
+    const [row, column] = (this.last = cell);
     const { rows, columns, words } = this.data;
     const value = this.values[row * columns.length + column];
     const text = words?.[value] ?? (Number.isFinite(value) ? value.toFixed(3) : "blocked");

@@ -18,7 +18,7 @@ class Bars {
       for (const { name, color, shares, texts } of series) {
         const line = add(group, "div", "ta-bar");
         line.title = name;
-        Object.assign(add(line, "i").style, { background: color, width: `${78 * shares[i]}%` });
+        Object.assign(add(line, "i").style, { background: color, width: `calc((100% - 46px) * ${shares[i]})` });
         add(line, "span", "", texts[i]);
       }
     });

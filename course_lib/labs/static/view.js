@@ -1,60 +1,131 @@
-// Lays out a lab's panels, and redraws them whenever Python sends a new frame.
+// A whole lab: its introduction, controls, status line and scene.
 
-const PANELS = { Bars, HeadGrid, Heatmap, Lines, Links, Table };
+const TOOLS = { reset: "Reset", picture: "Save picture", code: "Copy as code" };
+const SAYS = {
+  gone: "This lab has no kernel. To use it, run this cell again, after those above it.",
+  offline: "The connection to the kernel is lost. The lab will go on when it is back.",
+  busy: "Working…",
+  overdue: "Waiting for the kernel. If it is not busy with a cell, run this cell again.",
+};
 
-function render({ model, el }) {
-  const root = add(el, "div", "ta-view mathjax_ignore tex2jax_ignore");
-  root.dataset.lmSuppressShortcuts = "true"; // keys pressed in here are not JupyterLab's
-  const messages = add(root, "div");
-  messages.setAttribute("role", "status");
-  const body = add(root, "div", "ta-body");
-  const foot = add(root, "div");
-  foot.setAttribute("role", "status");
-
-  const { palettes, blocked } = model.get("colors");
-  const tables = {};
-  for (const name in palettes) tables[name] = shadeTable(palettes[name], blocked);
-  let slots = [];
-
-  function build(panels) {
-    body.replaceChildren();
-    const columns = new Map();
-    const places = (list, key) => new Set(list.map((panel) => panel[key]).sort());
-    for (const row of places(panels, "row")) {
-      const band = add(body, "div", "ta-row");
-      for (const column of places(panels.filter((panel) => panel.row === row), "column")) {
-        columns.set(`${row},${column}`, add(band, "div", "ta-column"));
-      }
+class LabView {
+  constructor(root, colors, channel) {
+    Object.assign(this, { root, channel, drawn: 0 });
+    this.tools = add(root, "fieldset", "ta-tools");
+    for (const [action, label] of Object.entries(TOOLS)) {
+      add(this.tools, "button", "", label).onclick = () => this.connection.request({ action }, { replaces: action });
     }
-    slots = panels.map(({ kind, row, column }, panel) => {
-      const section = add(columns.get(`${row},${column}`), "section", "ta-panel");
-      const title = add(section, "div", "ta-title");
-      const send = (event) => model.send({ ...event, panel });
-      const drawing = new PANELS[kind](section, { send, tables });
-      return { section, title, drawing, caption: add(section, "div", "ta-caption") };
+    this.intro = add(root, "div", "ta-intro");
+    this.inputs = add(root, "fieldset", "ta-controls");
+    this.controls = new ControlBar(this.inputs, "ta-bar-of-controls", (name, value) =>
+      this.connection.request({ action: "set", name, value }, { replaces: name }),
+    );
+    this.actions = new ControlBar(this.inputs, "ta-bar-of-controls ta-actions", (name, value, more, buffers) =>
+      this.connection.request({ action: "act", name, value, fields: this.actions.fields(), ...more }, { buffers }),
+    );
+    this.code = add(root, "div", "ta-code");
+    this.alert = add(root, "div");
+    this.alert.setAttribute("role", "alert");
+    this.scene = new SceneView(root, colors, (event, isStillMeant) =>
+      this.connection.request(event, { isStillMeant, replaces: event.action === "focus" && `focus ${event.panel}` }),
+    );
+    this.connection = new Connection(channel, {
+      onChange: () => this.guarded(() => this.update()),
+      onAnswer: (answer) => this.guarded(() => this.take(answer)),
     });
+    this.connection.greet();
+    this.connection.next();
   }
 
-  function draw() {
-    const { number, error, notices, footnotes, panels } = model.get("frame");
-    messages.replaceChildren();
-    if (error) add(messages, "div", "ta-message ta-error", error);
-    for (const notice of notices) add(messages, "div", "ta-message", notice);
-    foot.replaceChildren();
-    for (const footnote of footnotes) add(foot, "div", "ta-message", footnote);
-    if (changed(body, panels.map(({ kind, row, column }) => [kind, row, column]))) build(panels);
-    panels.forEach((panel, i) => {
-      slots[i].section.style.minWidth = panel.room ? `min(${panel.room}px, 80vw)` : "";
-      slots[i].title.textContent = panel.title;
-      slots[i].caption.textContent = panel.caption;
-      slots[i].drawing.update(panel);
-    });
-    root.dataset.frame = number; // set last, so a test can tell that the frame was drawn in full
+  update() {
+    const { frame, state } = this.connection;
+    const isNew = frame.number > this.drawn;
+    this.root.dataset.state = state;
+    this.root.classList.toggle("ta-outdated", Boolean(frame.outdated));
+    this.tools.disabled = this.inputs.disabled = this.scene.body.inert = state === "gone";
+    const stopped = state === "gone" || state === "offline";
+    const waiting = state === "busy" || state === "overdue";
+    const status = waiting ? this.channel.get("status") || SAYS[state] : "";
+    if (changed(this.scene.status, status)) this.scene.status.textContent = status;
+    this.say(stopped ? SAYS[state] : "");
+    if (!frame.number) return;
+
+    const isSetting = (name) => this.connection.isWaiting(({ message }) => message.name === name);
+    this.controls.update(frame.controls, isSetting);
+    this.actions.update(frame.actions, isSetting);
+    if (!isNew) return;
+    if (changed(this.intro, [frame.title, frame.tries])) this.introduce(frame);
+    if (changed(this.code, frame.controls) || !frame.tick) this.code.replaceChildren(); // it is out of date
+    this.scene.update(frame);
+    this.scene.root.dataset.frame = this.drawn = frame.number; // last: the frame is drawn in full
   }
 
-  draw();
-  model.on("change:frame", draw);
-  return () => model.off("change:frame", draw);
+  introduce({ title, tries }) {
+    this.intro.replaceChildren();
+    add(this.intro, "b", "", `${title}.`);
+    if (!tries.length) return;
+    this.intro.append(" Things to try:");
+    const list = add(this.intro, "ol");
+    for (const text of tries) add(list, "li", "", text);
+  }
+
+  take({ file, code }) {
+    if (file) {
+      const bytes = Uint8Array.from(atob(file.base64), (letter) => letter.charCodeAt(0));
+      const href = URL.createObjectURL(new Blob([bytes]));
+      Object.assign(document.createElement("a"), { href, download: file.name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    }
+    if (code) this.offerCode(code);
+  }
+
+  /** The code is shown as well as copied, since a page may be refused the clipboard. */
+  async offerCode(code) {
+    this.code.replaceChildren();
+    const note = add(this.code, "div", "ta-caption", "Copy this, and paste it into a cell.");
+    const area = Object.assign(add(this.code, "textarea"), { value: code, readOnly: true });
+    area.rows = Math.min(12, code.split("\n").length);
+    area.setAttribute("aria-label", "The code that reopens this lab");
+    try {
+      await navigator.clipboard.writeText(code);
+      note.textContent = "Copied. Paste it into a cell to reopen the lab as it stands.";
+    } catch {
+      area.select();
+    }
+  }
+
+  say(text, className = "") {
+    if (!changed(this.alert, text)) return;
+    this.alert.replaceChildren();
+    if (text) add(this.alert, "div", `ta-message ${className}`, text);
+  }
+
+  guarded(draw) {
+    try {
+      draw();
+    } catch (error) {
+      this.say(scriptFailure(error), "ta-error");
+    }
+  }
+}
+
+const scriptFailure = (error) => `The lab's script failed: ${error.message}. Run this cell again.`;
+
+async function render({ model, el }) {
+  const root = document.createElement("div");
+  root.className = "ta-lab mathjax_ignore tex2jax_ignore";
+  root.dataset.lmSuppressShortcuts = "true"; // keys pressed in here are not JupyterLab's
+  let view;
+  try {
+    const channel = await model.widget_manager.get_model(model.get("channel").replace("IPY_MODEL_", ""));
+    view = new LabView(root, model.get("colors"), channel);
+    add(root, "style", "", `.ta-still-${model.get("key")} { display: none }`);
+  } catch (error) {
+    root.replaceChildren();
+    add(root, "div", "ta-message ta-error", scriptFailure(error));
+  }
+  el.append(root);
+  return () => view?.connection.close();
 }
 
 export default { render };

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from course_lib.data.glossary import glossed_words
-from course_lib.labs.panels import Panel
+from course_lib.labs.panels.base import Panel
 from course_lib.plots.canvas import as_array
 from course_lib.plots.style import BLUE, GREY, INK, RED
 

@@ -34,6 +34,7 @@ class TrainingRun:
         )
         self.history = self.trainer.history
         self.samples = {0: self._sample()}
+        self._at_stop: dict[int, tuple[float, str]] = {}  # the loss and a sample, between checks
         self._busy = threading.Lock()  # JupyterLab may answer a click while a cell is running
 
     @property
@@ -51,6 +52,24 @@ class TrainingRun:
                 if time.monotonic() >= end:
                     return
 
+    def measure(self) -> None:
+        """Measure the model where it has stopped, unless a regular check just has."""
+        with self._busy:
+            done = self.trainer.done
+            if done and done not in self.history.held_out and done not in self._at_stop:
+                loss = self.trainer.measure(self.corpus.held_out)
+                self._at_stop = {done: (loss, self._sample_unless_diverged(loss))}
+
+    def held_out_curve(self) -> tuple[list[int], list[float]]:
+        """The steps at which the held-out loss was measured, and the losses."""
+        at_stop = {step: loss for step, (loss, _) in self._current_stop().items()}
+        losses = self.history.held_out | at_stop
+        return list(losses), list(losses.values())
+
+    def all_samples(self) -> dict[int, str]:
+        """`samples`, and one from the step at which the run has stopped."""
+        return self.samples | {step: text for step, (_, text) in self._current_stop().items()}
+
     def training_curve(self) -> tuple[list[int], list[float]]:
         """Steps and losses. In a long run, each point is the mean of some steps up to it."""
         losses, span = list(self.history.loss), math.ceil(self.trainer.steps / _POINTS)
@@ -65,8 +84,13 @@ class TrainingRun:
         self.trainer.run(steps, progress=False)
         done = self.trainer.done
         if done in self.history.held_out and done not in self.samples:
-            usable = math.isfinite(self.history.held_out[done])
-            self.samples[done] = self._sample() if usable else "(it has diverged)"
+            self.samples[done] = self._sample_unless_diverged(self.history.held_out[done])
+
+    def _current_stop(self) -> dict[int, tuple[float, str]]:
+        return self._at_stop if self.trainer.done in self._at_stop else {}
+
+    def _sample_unless_diverged(self, loss: float) -> str:
+        return self._sample() if math.isfinite(loss) else "(it has diverged)"
 
     def _sample(self) -> str:
         room = min(self.corpus.length, self.model.config.max_length)

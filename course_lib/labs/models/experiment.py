@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from course_lib import pruning
+from course_lib.labs.models.subject import Subject, remembered
 from course_lib.models import Model, mode
 from course_lib.probe import Probe
 
@@ -107,3 +108,11 @@ class Experiment:
             self._answer = logits.argmax() if self._answer is None else self._answer
             loss = F.cross_entropy(logits, self._answer).item()
         return Run(off, means, earlier | probe.seen, probabilities, loss)
+
+
+@remembered(1, holds_model=True)
+def experiment_on(
+    subject: Subject, text: str, unit: str = "heads", with_loss: bool = False
+) -> Experiment:
+    """The experiment on this model and text, made again only when one of them changes."""
+    return Experiment(subject.model, text, unit, with_loss)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from course_lib import plots
-from course_lib.labs.panels import Panel
+from course_lib.labs.panels.base import Panel
 from course_lib.plots.canvas import as_array
 from course_lib.plots.style import GREY, SERIES
 
