@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import Page
+from playwright.sync_api import Page, expect
 from tqdm import tqdm
 
 from scripts.browser import jupyterlab
@@ -20,8 +20,7 @@ CELLS = [
     f"model, text = cl.load({MODEL!r}), {TEXT!r}\n"
     "assert len(model.tokenizer.encode(text)) == 16\n"
     "heads, neurons = cl.labs.HeadLab(model, text), cl.labs.NeuronLab(model, text, percent=20)\n"
-    "heads.view.add_class('heads'), neurons.view.add_class('neurons')\n"
-    "neurons.controls['percent'].add_class('percent');",
+    "heads.view.add_class('heads'), neurons.view.add_class('neurons');",
     "heads",
     "neurons",
     f"usual_lab({MODEL!r}, text, labelled=False)",
@@ -65,7 +64,7 @@ def main() -> None:
     with jupyterlab() as lab, lab.open(lab.write("race.ipynb", CELLS), height=1100) as tab:
         tab.run_all()
         page = tab.page
-        step = partial(page.locator(".percent .noUi-handle").press, "ArrowRight")
+        step = partial(page.locator("[data-control=percent] [type=range]").press, "ArrowRight")
         # Every action reaches a new setting, so no result can come from a cache.
         for head in tqdm(range(actions // LAYERS), unit="round"):
             for layer in range(LAYERS):
@@ -80,7 +79,9 @@ def main() -> None:
             click = page.locator(".labelled button").click  # so slow that once a round must do
             labelled.append(time_action(page, click, ".labelled img", "src"))
         page.get_by_text(f"{actions} of 72 heads off").wait_for()
-        page.locator(".percent .widget-readout", has_text=str(20 + actions)).wait_for()
+        expect(page.locator("[data-control=percent] [type=number]")).to_have_value(
+            f"{20 + actions}"
+        )
 
     rows = {  # without the first round, which warms everything up
         "The usual way, with token labels": labelled[1:],

@@ -66,6 +66,26 @@ class Tab:
         self.select(index)
         self.command("notebook:run-cell")
 
+    def start_cell(self, index: int) -> None:
+        """Click into a cell and press Ctrl+Enter, without waiting for it to run."""
+        self.page.locator(".jp-Cell").nth(index).locator(".cm-content").click()
+        self.page.keyboard.press("Control+Enter")
+
+    def save(self) -> None:
+        """Save the notebook, and wait until it is on disk."""
+        self.page.evaluate("window.jupyterapp.shell.currentWidget.context.save()")
+
+    def reload(self) -> None:
+        """Reload the page, leaving behind whatever was not saved."""
+        self.page.reload()
+        self.page.wait_for_function(f"{_KERNEL}?.connectionStatus === 'connected'")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def throttle(self, times: float) -> None:
+        """Make the page's scripts so many times as slow."""
+        session = self.page.context.new_cdp_session(self.page)
+        session.send("Emulation.setCPUThrottlingRate", {"rate": times})
+
 
 @dataclass
 class JupyterLab:
@@ -99,6 +119,7 @@ class JupyterLab:
         context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), block)
         tab.page.set_default_timeout(90_000)
         tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))
+        tab.page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
         workspace = secrets.token_hex(4)
         tab.page.goto(f"{self.url}lab/workspaces/{workspace}/tree/{name}?token={self.token}")
         tab.page.wait_for_function(f"{_KERNEL}?.connectionStatus === 'connected'")

@@ -16,3 +16,12 @@ def seeded():
 @pytest.fixture(scope="session")
 def storyteller():
     return cl.load("storyteller")
+
+
+@pytest.fixture(scope="module")
+def server():
+    """JupyterLab, and a browser to look at it."""
+    from scripts.browser import jupyterlab
+
+    with jupyterlab() as lab:
+        yield lab

@@ -1,55 +1,23 @@
-"""The labs in a real JupyterLab, with requests to any other host blocked."""
+"""The labs by pointer and keyboard, in a real JupyterLab."""
 
 import shutil
-from contextlib import contextmanager
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from scripts import notebook_rules as rules
-from scripts.browser import find_chromium, jupyterlab
-from tests.test_labs import LABS
+from scripts.firefox import find_firefox, firefox
+from tests.browser_helpers import HEAD_LAB, IN_CHROMIUM, button, opened, redraws, running
+from tests.lab_helpers import LABS
 
-pytestmark = [
-    pytest.mark.browser,
-    pytest.mark.skipif(find_chromium() is None, reason="there is no Chromium on PATH"),
-]
-expect.set_options(timeout=30_000)
-HEAD_LAB = "import course_lib as cl\nlab = cl.labs.HeadLab()\nlab"
+pytestmark = IN_CHROMIUM
+ANY_LAB = f"""import course_lib as cl
+names = globals().setdefault("names", {[lab.__name__ for lab in LABS]})
+getattr(cl.labs, names.pop(0))()"""  # the next lab, each time that it runs
 PIXELS = (
     "canvas => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
 )
-
-
-@pytest.fixture(scope="module")
-def server():
-    with jupyterlab() as lab:
-        yield lab
-
-
-@contextmanager
-def opened(server, name):
-    """Whatever a test does in the notebook, it must cause no error and no outside request."""
-    with server.open(name, height=1200) as tab:
-        yield tab
-        expect(tab.page.locator(".ta-error")).to_have_count(0)
-        assert tab.errors == [] and tab.outside_requests == []
-
-
-@contextmanager
-def running(server, *cells):
-    with opened(server, server.write("scratch.ipynb", cells)) as tab:
-        tab.run_cell(0)
-        expect(tab.page.locator(".ta-view[data-frame]")).to_be_visible()
-        yield tab
-
-
-@contextmanager
-def redraws(page):
-    view = page.locator(".ta-view").first
-    before = view.get_attribute("data-frame")
-    yield
-    expect(view).not_to_have_attribute("data-frame", before)
 
 
 def shown(page):
@@ -63,30 +31,116 @@ def shown(page):
     )
 
 
-def nudge(handle):
-    at_start = handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemin")
-    handle.press("ArrowRight" if at_start else "ArrowLeft")
+def one_step(slider):
+    at_start = slider.input_value() == slider.get_attribute("min")
+    slider.press("ArrowRight" if at_start else "ArrowLeft")
 
 
-@pytest.mark.parametrize("lab", LABS, ids=lambda lab: lab.__name__)
-def test_a_lab_draws_answers_its_controls_and_resets(server, lab):
-    with running(server, f"from {lab.__module__} import {lab.__name__} as Lab\nLab()") as tab:
+def test_each_lab_draws_answers_its_controls_and_resets_on_a_laptop(server):
+    actions = [
+        ("textarea", lambda it: it.fill("Tom went to the bank and")),
+        ("[type=radio]:not(:checked), [type=checkbox]", lambda it: it.click()),
+        ("[type=range]:enabled", one_step),
+    ]
+    with running(server, ANY_LAB, width=1366, height=768) as tab:
         page, controls = tab.page, tab.page.locator(".ta-controls")
-        first = shown(page)
-        expect(page.locator(".ta-area canvas, .ta-line, .ta-bar").first).to_be_attached()
-        actions = [
-            ("textarea, input[type=text]", lambda it: it.fill("Tom went to the bank and")),
-            (".widget-toggle-button:not(.mod-active), [type=checkbox]", lambda it: it.click()),
-            (".noUi-handle", nudge),
-        ]
-        for selector, act in actions:
-            if controls.locator(selector).count():
-                with redraws(page):
-                    act(controls.locator(selector).first)
-        assert shown(page) != first
+        page.evaluate("window.jupyterapp.shell.expandLeft()")
+        for lab in LABS:
+            if lab is not LABS[0]:
+                tab.run_cell(0)
+            expect(page.locator(".ta-intro b")).to_have_text(f"{lab.title}.")
+            expect(page.locator(".ta-area canvas, .ta-line, .ta-bar").first).to_be_attached()
+            expect(page.locator(".ta-still")).to_be_hidden()
+            first, top = shown(page), page.locator(".ta-lab").bounding_box()["y"]
+            for predictions in page.locator(".ta-panel", has_text="Next token").all():
+                if predictions.locator(".ta-bars").count():  # on the first screen, and not below
+                    assert predictions.bounding_box()["y"] - top < 230, lab.title
+            for selector, act in actions:
+                if controls.locator(selector).count():
+                    with redraws(page):
+                        act(controls.locator(selector).first)
+            assert shown(page) != first, lab.title
+            with redraws(page):
+                button(page, "Reset").click()
+            assert shown(page) == first, lab.title
+            expect(page.locator(".ta-error")).to_have_count(0)
+
+
+@pytest.mark.skipif(find_firefox() is None, reason="there is no Firefox on PATH")
+def test_each_lab_in_firefox(server):
+    def text_of(selector):
+        return f"document.querySelector({selector!r}).innerText"
+
+    def after_using(selector, keys=""):
+        frame = "document.querySelector('.ta-view').dataset.frame"
+        before = tab.wait_for(frame)
+        tab.click(selector)
+        tab.type(keys) if keys else None
+        tab.wait_for(f"{frame} > {before} && document.querySelector('.ta-lab[data-state=idle]')")
+
+    name, session = (
+        server.write("firefox.ipynb", [ANY_LAB]),
+        "jupyterapp.shell.currentWidget.sessionContext",
+    )
+    with firefox() as tab:
+        tab.goto(f"{server.url}lab/workspaces/firefox/tree/{name}?token={server.token}")
+        tab.wait_for(f"{session}.session.kernel.info")
+        tab.wait_for("!document.querySelector('#jupyterlab-splash')")
+        for lab in LABS:
+            tab.wait_for("jupyterapp.commands.execute('notebook:run-cell').then(() => true)")
+            tab.wait_for(f"{text_of('.ta-intro b')} == '{lab.title}.'")
+            first = tab.wait_for(text_of(".ta-view"))
+            if "text" in lab().controls and lab.title != "Training lab":
+                after_using(".ta-controls textarea", " Tom")
+            else:
+                after_using(".ta-controls [type=range]", "\ue010")  # End
+            assert tab.wait_for(text_of(".ta-view")) != first, lab.title
+            if lab.title == "Head lab":
+                after_using('[data-head="1,2"]')
+                assert "1 of 12 heads off" in tab.wait_for(text_of(".ta-view"))
+            after_using(".ta-tools button")
+            assert tab.wait_for(text_of(".ta-view")) == first, lab.title
+            assert tab.wait_for("!document.querySelector('.ta-still').offsetHeight")
+        tab.wait_for(f"{session}.shutdown().then(() => true)")
+
+
+def test_a_quick_stroke_paints_every_cell_that_it_crosses(server):
+    cells = "import course_lib as cl\nlab = cl.labs.MaskLab()\nlab", "sorted(lab.settings.painted)"
+    with running(server, *cells) as tab:
+        page, box = tab.page, tab.page.locator(".ta-paintable").bounding_box()
+        page.mouse.move(box["x"] + 3, box["y"] + box["height"] - 3)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] - 3, box["y"] + box["height"] - 3)
         with redraws(page):
-            controls.get_by_role("button", name="Reset").click()
-        assert shown(page) == first
+            page.mouse.up()
+        tab.run_cell(1)
+        printed = page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea-output")
+        expect(printed).to_have_text(str([(8, column) for column in range(9)]))
+
+
+def test_save_picture_and_copy_as_code(server):
+    cell = "import course_lib as cl\nmine = cl.load('storyteller')\ncl.labs.HeadLab(mine)"
+    with running(server, cell, "") as tab:
+        page = tab.page
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.locator(".ta-controls textarea").fill('Tom said "<b>"')
+        page.get_by_label("change", exact=True).click()
+        expect(page.locator(".ta-rows span").nth(1)).to_have_text("tom")
+        page.locator('[data-head="0,1"]').click()
+        with page.expect_download() as download:
+            button(page, "Save picture").click()
+        assert download.value.suggested_filename == "head-lab.png"
+        assert Image.open(download.value.path()).width > 1000
+
+        button(page, "Copy as code").click()
+        expect(page.get_by_text("Copied.")).to_be_visible()
+        page.locator(".jp-Cell").nth(1).locator(".cm-content").click()
+        for keys in ("Control+v", "Control+Enter"):
+            page.keyboard.press(keys)
+        expect(page.locator(".jp-Cell").nth(1)).to_contain_text("models=mine")
+        views = page.locator(".ta-view[data-frame]")
+        expect(views.nth(1)).to_contain_text("1 of 12 heads off")
+        assert views.nth(1).inner_text() == views.nth(0).inner_text()
 
 
 def test_the_head_lab_by_pointer_and_by_keyboard(server):
@@ -123,9 +177,8 @@ def test_the_neuron_lab_by_click_and_by_a_drag_that_builds_no_queue(server):
     slow_lab = """\
 import time, course_lib as cl
 lab = cl.labs.NeuronLab()
-lab.controls["percent"].add_class("percent")
-moves = []
-lab.controls["percent"].observe(lambda change: (moves.append(change.new), time.sleep(1)), "value")
+moves, compute = [], lab.compute
+lab.compute = lambda settings: (moves.append(settings.percent), time.sleep(1), compute(settings))[2]
 lab"""
     with running(server, slow_lab, "print('few moves:', len(moves) < 20, moves[-1])") as tab:
         page, table = tab.page, tab.page.locator(".ta-table")
@@ -134,13 +187,12 @@ lab"""
         page.locator('[data-head="2,3"]').click()
         expect(page.get_by_text("Layer 2, head 3, cut")).to_be_visible()
 
-        track = page.locator(".percent .noUi-base").bounding_box()
-        page.locator(".percent .noUi-handle").hover()
+        track = page.locator("[data-control=percent] [type=range]").bounding_box()
+        page.mouse.move(track["x"] + 5, track["y"] + track["height"] / 2)
         page.mouse.down()
         page.mouse.move(track["x"] + track["width"] + 9, track["y"], steps=60)
         page.mouse.up()
-        last = table.get_by_role("row", name="neurons 768 1", exact=True)  # all but the clicked one
-        expect(last).to_be_visible()
+        expect(table.get_by_role("row", name="neurons 768 0", exact=True)).to_be_visible()
         tab.run_cell(1)
         expect(page.get_by_text("few moves: True 100")).to_be_visible()
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import course_lib as cl
 from course_lib.labs.recall_lab import DISTANCES, MODELS, RecallLab, influence, mean_chances
 from scripts.browser import find_chromium, jupyterlab
-from tests.test_browser import running
+from tests.browser_helpers import running
 
 
 def chance(name, story):
@@ -66,6 +66,6 @@ def test_the_keyboard_moves_the_fact_away():
     cell = "import course_lib as cl\ncl.labs.RecallLab()"
     with jupyterlab() as server, running(server, cell) as tab:
         expect(tab.page.get_by_text("35 tokens")).to_be_visible()
-        tab.page.locator(".noUi-handle").first.press("ArrowRight")
+        tab.page.locator(".ta-lab [type=range]").first.press("ArrowRight")
         expect(tab.page.get_by_text("40 tokens")).to_be_visible()
         assert tab.page.locator(".ta-lab").bounding_box()["height"] < 750

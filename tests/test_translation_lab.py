@@ -10,7 +10,7 @@ from course_lib.labs import TranslationLab
 from course_lib.labs.panels import HeadGrid, Heatmap, Links, Table
 from course_lib.paths import CHECKPOINTS
 from scripts.browser import find_chromium, jupyterlab
-from tests.test_browser import running
+from tests.browser_helpers import running
 
 OFF = [("encoder", 0, 1), ("decoder", 4, 2), ("cross", 3, 0), ("cross", 4, 2)]
 
@@ -147,7 +147,8 @@ def test_the_lab_by_pointer_and_by_keyboard():
     cells = [
         "import course_lib as cl\nlab = cl.labs.TranslationLab(text='I love you.')\nlab",
         "from dataclasses import replace\n"
-        "lab.view.show([replace(lab.scene.panels[4], switches=False, title='Fixed')], [], None)",
+        "fixed = replace(lab.scene.panels[4], switches=False, title='Fixed')\n"
+        "lab.scene = cl.labs.core.Scene([fixed])\nlab.redraw()",
     ]
     with jupyterlab() as server, running(server, *cells) as tab:
         page = tab.page
