@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from course_lib.errors import InputError, check_choice
-from course_lib.teaching import cards
+from course_lib.teaching import cards, released_claims
 
 HOLDS, PARTLY, FAILS, INCONCLUSIVE = VERDICTS = ("holds", "partly", "does not hold", "inconclusive")
 _COLORS = {HOLDS: cards.GREEN, PARTLY: cards.AMBER, FAILS: cards.RED, INCONCLUSIVE: cards.GREY}
+_latest: dict[str, "Claim"] = {}  # by id, the claim as its cell last made it
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Claim:
 
     def __post_init__(self) -> None:
         check_choice("guess", self.guess, (None, *VERDICTS))
+        _latest[self.id] = self
 
     def verdict(self, tests: Mapping[str, Any], evidence: str = "") -> cards.Card:
         """Judge the claim by {what must be so: True, False, or one of those for each seed}.
@@ -32,6 +34,13 @@ class Claim:
         """
         if not tests:
             raise InputError("A verdict needs a test. Pass {'what must be so': True or False}.")
+        if (meant := released_claims.meant(self.id, next(iter(tests)))) != self.id:
+            if meant not in _latest:
+                raise InputError(
+                    f"These tests belong to the claim {meant!r}, not to {self.id!r}. "
+                    "Run the cell that states that claim, and then this one."
+                )
+            return _latest[meant].verdict(tests, evidence)
         outcomes = {name: _outcomes(name, result) for name, result in tests.items()}
         passed = [all(results) for results in outcomes.values()]
         if any(len(set(results)) > 1 for results in outcomes.values()):
@@ -53,7 +62,7 @@ class Claim:
         ask = "Does it hold, hold partly, or not hold? Decide before you read on."
         guess = f"Your guess: <b>{self.guess}</b>." if self.guess else ask
         html = f"<b>People say:</b> <i>{cards.inline(self.statement)}</i><br>{guess}"
-        record = {"kind": "claim", "id": self.id}
+        record = {"kind": "claim", "id": self.id} | ({"guess": self.guess} if self.guess else {})
         card = cards.Card(cards.framed(html, cards.BLUE), f"Claim: {self.statement}", record)
         return card._repr_mimebundle_()
 
