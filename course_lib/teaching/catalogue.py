@@ -1,29 +1,76 @@
-"""Find a lesson's quiz and exercises by name. They live in `lessons/`, out of plain sight."""
+"""Find a quiz or an exercise by name: the course's, in `lessons/`, or a lecturer's own."""
 
+import os
 import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from course_lib.errors import check_choice
-from course_lib.teaching import cards, lessons
-from course_lib.teaching.exercises import Exercise
+from course_lib.errors import InputError, check_choice
+from course_lib.paths import typed_path
+from course_lib.teaching import cards, exercise_files, lessons
+from course_lib.teaching.exercises import UNCHECKED, Exercise, unchecked
 from course_lib.teaching.quizzes import quiz_card
 from course_lib.teaching.source_display import source_text
 
 
+@dataclass
+class _Notebook:
+    """What the notebook in this kernel has added to the course's exercises."""
+
+    own: dict[str, Exercise] = field(default_factory=dict)
+    withheld: set[str] = field(default_factory=set)
+    report: Callable[[str, str], None] | None = None  # set while `course grade` runs it
+
+
+_notebook = _Notebook()
+
+
 def check(exercise: str, answer: Any) -> cards.Card:
     """Say whether an answer is right and, if not, what probably went wrong."""
-    return _exercise(exercise).check(answer)
+    report = _notebook.report or (lambda *_: None)
+    report(exercise, UNCHECKED)  # which stands if the answer never returns
+    if exercise in _notebook.withheld - _notebook.own.keys():
+        return unchecked(exercise, answer)
+    card = _exercise(exercise).check(answer)
+    report(exercise, card.record["status"])
+    return card
 
 
 def solution(exercise: str) -> cards.Card:
     """Our solution, folded."""
+    if exercise in _notebook.withheld or (_notebook.report and exercise in _notebook.own):
+        raise InputError(f"The solution of {exercise!r} is not in this handout. Ask your lecturer.")
     code = source_text(_exercise(exercise).solution)
     markdown = cards.folded("<b>Show our solution</b>", f"\n\n```python\n{code}```\n\n")
     record = {"kind": "solution", "id": exercise}
     return cards.Card(markdown, f"Solution to {exercise}", record, kind="text/markdown")
+
+
+def use_exercises(file: str | os.PathLike[str]) -> None:
+    """Let `check` and `solution` find the `EXERCISES` of a Python file of your own.
+
+    One with the same id as an exercise of the course takes its place.
+    """
+    if _notebook.report is None:  # a notebook that is being graded cannot bring its own checks
+        _notebook.own |= exercise_files.load(typed_path(file))
+
+
+def graded_later(*exercises: str) -> None:
+    """Name the exercises whose checks the lecturer keeps. `course student` writes this call."""
+    _notebook.withheld |= set(exercises)
+
+
+def start_grading(files: Iterable[Path], report: Callable[[str, str], None]) -> None:
+    """From now on use these files' exercises, and pass each check's id and status to `report`."""
+    for file in files:
+        _notebook.own |= exercise_files.load(file)
+    _notebook.report = report
 
 
 def quiz(lesson: str) -> cards.Card:
@@ -45,5 +92,13 @@ def all_exercises() -> dict[str, Exercise]:
 
 
 def _exercise(name: str) -> Exercise:
-    check_choice("exercise", name, all_exercises())
-    return all_exercises()[name]
+    known = all_exercises() | _notebook.own
+    if name not in known:
+        close = get_close_matches(str(name), [*known, *_notebook.withheld], n=1, cutoff=0.8)
+        raise InputError(
+            f"There is no exercise {name!r}. "
+            + (f"Did you mean {close[0]!r}? " if close else "")
+            + 'For one of your own, first run use_exercises("your_file.py"). '
+            "In a handout, first run the cells at the top."
+        )
+    return known[name]

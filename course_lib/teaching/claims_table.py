@@ -22,11 +22,15 @@ def all_claims() -> list[dict[str, str]]:
 
 
 def claims_table(link: str = "{}.ipynb", claims: Rows | None = None) -> cards.Card:
-    """The table, folded. `link` makes a lesson's address from a name such as 01_attention."""
+    """The table, folded. `link` makes a lesson's address from a name such as 01_attention.
+
+    With `link=""` the lessons' titles are plain text.
+    """
     claims = all_claims() if claims is None else claims
     cell, rows = "padding: 1px 8px; text-align: left; vertical-align: top; max-width: none", []
     for (lesson, title), group in groupby(claims, itemgetter("lesson", "title")):
         anchor = f'<a href="{escape(link.format(lesson))}">{escape(title)}</a>'
+        anchor = anchor if link else escape(title)
         for i, each in enumerate(group):
             mark = f'<span style="color: {_COLORS[each["verdict"]]}">■</span>'
             edge = "" if i else f"; border-top: 1px solid {cards.GREY}"

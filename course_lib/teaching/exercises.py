@@ -5,19 +5,21 @@ If the reader's result matches a wrong answer's, we know what went wrong.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 
 from course_lib.teaching import cards
 
 PASSED, WRONG, UNTRIED = "passed", "wrong", "not tried"
+UNCHECKED = "not checked"  # in a handout, whose checks stay with the lecturer
+_FILL_IN = "Replace the `...` above, and run both cells again."
 _LOOKS = {
     PASSED: ("✓ Correct.", cards.GREEN),
     WRONG: ("✗ Not yet.", cards.RED),
     UNTRIED: ("Not tried yet.", cards.GREY),
+    UNCHECKED: ("Not checked here.", cards.BLUE),
 }
 
 
@@ -30,7 +32,8 @@ class Exercise:
 
     id: str
     solution: Callable[..., Any]
-    mistakes: Mapping[Callable[..., Any], str]  # wrong answers like `solution`, and what to say
+    # Wrong answers like `solution`, and what to say to each.
+    mistakes: Mapping[Callable[..., Any], str] = field(default_factory=dict)
     trial: Callable[[Any], Any] | None = None
     starter: Callable[..., Any] | None = None  # in a find-the-bug exercise, the code as given
     praise: str = ""  # one thing worth knowing, said once the answer is right
@@ -39,7 +42,7 @@ class Exercise:
     def judge(self, answer: Any) -> tuple[str, str]:
         """The status of an answer, and what to tell the reader."""
         if _is_blank(answer):
-            return UNTRIED, "Replace the `...` above, and run both cells again."
+            return UNTRIED, _FILL_IN
         if self.trial is not None and not callable(answer):
             return WRONG, "Pass the function itself, without calling it."
         try:
@@ -61,19 +64,31 @@ class Exercise:
 
     def check(self, answer: Any) -> cards.Card:
         """`judge`, ready to show."""
-        status, message = self.judge(answer)
-        heading, color = _LOOKS[status]
-        html = cards.framed(f"<b>{heading}</b> {cards.inline(message)}", color)
-        record = {"kind": "check", "id": self.id, "status": status}
-        return cards.Card(html, f"{heading} {message}", record)
+        return _card(self.id, *self.judge(answer))
 
     def _matches(self, result: Any, known: Callable[..., Any]) -> bool:
         return _difference(result, self._result(known), self.tolerance) is None
 
     def _result(self, function: Callable[..., Any]) -> Any:
+        import torch  # only here, so that `course progress` does not wait for it
+
         with torch.random.fork_rng(devices=[]):  # every trial draws the same random numbers
             torch.manual_seed(0)
             return function() if self.trial is None else self.trial(function)
+
+
+def unchecked(exercise: str, answer: Any) -> cards.Card:
+    """What a handout shows in place of the result of a check that it does not have."""
+    if _is_blank(answer):
+        return _card(exercise, UNTRIED, _FILL_IN)
+    return _card(exercise, UNCHECKED, "Your answer is graded after you hand this notebook in.")
+
+
+def _card(exercise: str, status: str, message: str) -> cards.Card:
+    heading, color = _LOOKS[status]
+    html = cards.framed(f"<b>{heading}</b> {cards.inline(message)}", color)
+    record = {"kind": "check", "id": exercise, "status": status}
+    return cards.Card(html, f"{heading} {message}", record)
 
 
 def _is_blank(value: Any) -> bool:
@@ -117,6 +132,8 @@ def _difference(got: Any, expected: Any, tolerance: float) -> str | None:
 
 
 def _numbers(value: Any) -> Any:
+    import torch
+
     if isinstance(value, torch.Tensor):
         return value.numpy(force=True)
     return np.asarray(None if isinstance(value, tuple | list) else value)
