@@ -1,55 +1,38 @@
-"""`course lab`, `student` and `grade`: the lessons as files."""
+"""`course lab`, and how the commands find, read and write notebooks."""
 
-import csv
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
-import nbformat
 import pytest
-from typer.testing import CliRunner
 
-from course_lib.classroom import grading, notebooks, workspace
-from course_lib.cli import app
-from course_lib.teaching.catalogue import all_lessons
-from course_lib.teaching.source_display import source_text
+import course_lib as cl
+from course_lib.classroom import notebooks, workspace
+from tests.classroom_helpers import V4, course, names, own_folders, write  # noqa: F401
 
-V4 = nbformat.v4
-
-
-@pytest.fixture(autouse=True)
-def own_folders(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
-
-
-def course(*arguments):
-    return CliRunner().invoke(app, list(arguments))
-
-
-def write(path, *code):
-    path.parent.mkdir(exist_ok=True)
-    nbformat.write(V4.new_notebook(cells=[V4.new_code_cell(source) for source in code]), path)
+pytestmark = pytest.mark.usefixtures("own_folders")
 
 
 def test_an_upgrade_renews_only_the_copies_that_the_reader_left_alone(tmp_path, monkeypatch):
     ours, theirs = tmp_path / "ours", tmp_path / "my lessons"
     monkeypatch.setattr(notebooks, "NOTEBOOKS", ours)
-    names = ["00_a.ipynb", "01_b.ipynb", "02_c.ipynb", "03_d.ipynb"]
-    for name in names:
+    files = ["00_a.ipynb", "01_b.ipynb", "02_c.ipynb", "03_d.ipynb"]
+    for name in files:
         write(ours / name, f"'{name}'")
-    write(theirs / names[3], "'here before the course'")
-    assert workspace.update(theirs).copied == names[:3]
+    write(theirs / files[3], "'here before the course'")
+    assert workspace.update(theirs).copied == files[:3]
 
-    write(theirs / names[1], "'my work'")
-    (theirs / names[2]).unlink()
+    write(theirs / files[1], "'my work'")
+    (theirs / files[2]).unlink()
     again = workspace.update(theirs)
-    assert (again.copied, again.outdated) == ([names[2]], [names[3]])
+    assert (again.copied, again.outdated) == ([files[2]], [files[3]])
 
-    for name in names[:2]:
+    for name in files[:2]:
         write(ours / name, "'a new release'")
     assert "01_b.ipynb" in str(workspace.update(theirs))
-    found = [notebooks.read(theirs / name).cells[0].source for name in names]
+    found = [notebooks.read(theirs / name).cells[0].source for name in files]
     assert found == ["'a new release'", "'my work'", "'02_c.ipynb'", "'here before the course'"]
 
 
@@ -63,85 +46,10 @@ def test_lab_hands_the_folder_and_other_options_to_jupyterlab(tmp_path, monkeypa
     assert "Error" in course("lab", "--folder", "mine/00_start_here.ipynb").output
 
 
-def test_lab_does_not_wait_for_torch():
-    run = "app(['lab', '--no-open', '--folder', 'mine'], standalone_mode=False)"
+def test_lab_and_progress_do_not_wait_for_torch():
+    run = "[app(x, standalone_mode=False) for x in (['lab', '--no-open'], ['progress'])]"
     code = f"import sys; from course_lib.cli import app; {run}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("False\n")
-
-
-def test_the_student_edition_has_every_check_and_no_solution(tmp_path):
-    assert course("student", "--out", "edition").exit_code == 0
-    for lesson in notebooks.lessons():
-        edition = notebooks.read(tmp_path / "edition" / lesson.name)
-        nbformat.validate(edition)
-        code = "\n".join(cell.source for cell in edition.cells if cell.cell_type == "code")
-        assert "solution" not in code and "our solution</b>" not in json.dumps(edition)
-        for exercise in all_lessons()[lesson.stem[3:]].EXERCISES:
-            assert f'"{exercise.id}"' in code
-    (tmp_path / "edition" / lesson.name).write_text("mine")
-    assert "already holds" in course("student", "--out", "edition").output
-    assert (tmp_path / "edition" / lesson.name).read_text() == "mine"
-
-
-def test_grading_runs_the_notebooks_and_says_what_went_wrong(tmp_path):
-    first, second, third = all_lessons()["attention"].EXERCISES[:3]
-    write(
-        tmp_path / "in" / "=zoë.ipynb",
-        "import math, torch\nfrom course_lib.teaching import check\n1 / 0",
-        source_text(first.solution),
-        f"check('{first.id}', {first.solution.__name__})",
-        f"check('{second.id}', 'no idea')",
-        f"check('{third.id}', ...)",
-    )
-    write(tmp_path / "in" / ".ipynb_checkpoints" / "old.ipynb", "1")
-    write(tmp_path / "in" / "other.ipynb", "1")
-    (tmp_path / "in" / "torn.ipynb").write_text('{"cells": [')
-    result = course("grade", "in")
-    assert result.exit_code == 0 and "runs the students' code" in result.output
-    with (tmp_path / "grades.csv").open(encoding="utf-8-sig") as file:
-        zoe, other, torn = csv.DictReader(file)
-    assert (zoe["file"], zoe["lesson"], zoe["passed"]) == ("'=zoë.ipynb", "01_attention", "1")
-    assert (zoe["right"], zoe["wrong"], zoe["not_tried"]) == (first.id, second.id, third.id)
-    assert "ZeroDivisionError" in zoe["note"]
-    assert "none of the course's" in other["note"] and "no readable" in torn["note"]
-    assert "already there" in course("grade", "in").output
-    assert "no folder" in course("grade", "nowhere", "--out", "b.csv").output
-
-
-@pytest.mark.parametrize(
-    ("code", "seconds", "note"),
-    [("while True: print(1)", 2, "Stopped after 2 s"), ("import os; os._exit(1)", 60, "died")],
-)
-def test_a_notebook_that_never_ends_or_dies_gets_a_row(code, seconds, note, tmp_path):
-    exercise = all_lessons()["attention"].EXERCISES[0].id
-    write(tmp_path / "a.ipynb", code, f"check('{exercise}', ...)")
-    row = grading.grade(tmp_path / "a.ipynb", "a", seconds)
-    assert row.passed == 0 and exercise in row.not_checked and note in row.note
-
-
-def test_hidden_checks_count_and_odd_files_each_get_a_row(tmp_path):
-    first, second = all_lessons()["attention"].EXERCISES[:2]
-    own = grading._checks()["01_attention"]
-    name = own[first.id].rstrip(")").rpartition(" ")[2]
-    write(
-        tmp_path / "in" / "Jos\udce9.IPYNB",
-        "import math, torch\nfrom course_lib.teaching import check",
-        "import comm; comm.create_comm('t').send(data=['no dict'])",
-        f"{source_text(first.solution)}\n{name} = {first.solution.__name__}",
-        f"# {own[first.id]}",
-        f"check('{second.id}', ...);",
-    )
-    (tmp_path / "in" / "z.ipynb.json").write_text("{}")
-    assert course("grade", "in").exit_code == 0
-    with (tmp_path / "grades.csv").open(encoding="utf-8-sig") as file:
-        jose, other = csv.DictReader(file)
-    assert jose["right"] == first.id and "Passed over" in other["note"]
-
-
-def test_lab_adds_no_solutions_to_a_handout(tmp_path):
-    course("student", "--out", "handout", "1")
-    assert "rename" not in course("lab", "--folder", "handout", "--no-open").output
-    assert [path.name for path in (tmp_path / "handout").iterdir()] == ["01_attention.ipynb"]
 
 
 def test_lessons_are_copied_even_if_they_cannot_be_signed(tmp_path, monkeypatch):
@@ -149,3 +57,118 @@ def test_lessons_are_copied_even_if_they_cannot_be_signed(tmp_path, monkeypatch)
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "file" / "jupyter"))
     done = workspace.update(tmp_path / "~$mine")
     assert len(done.copied) == len(notebooks.lessons()) and "trusted" in str(done)
+
+
+def test_lab_adds_no_solutions_to_a_handout_and_says_why():
+    course("student", "--out", "handout", "1")
+    said = course("lab", "--folder", "handout", "--no-open").output
+    assert "01_attention.ipynb is a handout" in said
+    assert names("handout") == ["01_attention.ipynb"]
+
+
+@pytest.mark.parametrize("folder", ["mine", "home/transformer-lessons"])
+def test_homework_among_the_lessons_does_not_stop_them_being_restored(folder):
+    if folder == "mine":
+        course("lab", "--folder", folder, "--no-open")
+        for name in ("01_attention.ipynb", "02_masks.ipynb"):
+            Path(folder, name).unlink()
+    course("student", "--out", folder, "1")
+    homework = Path(folder, "01_attention.ipynb").read_bytes()
+    said = course("lab", "--folder", folder, "--no-open").output
+    assert Path(folder, "02_masks.ipynb").read_bytes() == notebooks.lessons(["2"])[0].read_bytes()
+    assert Path(folder, "01_attention.ipynb").read_bytes() == homework
+    assert "01_attention.ipynb is a handout" in said
+
+
+def test_lab_leaves_alone_what_it_cannot_read():
+    Path("mine/01_attention.ipynb").mkdir(parents=True)
+    Path("mine/02_masks.ipynb").symlink_to("gone")
+    said = course("lab", "--folder", "mine", "--no-open").output
+    assert said.count("is left alone") == 2 and Path("mine/02_masks.ipynb").is_symlink()
+    assert f"{len(notebooks.lessons()) - 2} copied" in said
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [("lab --no-open --folder out", {".copied"}), ("student small.ipynb 01 --out out", set())],
+)
+def test_a_full_disk_leaves_no_half_written_file(command, left, monkeypatch):
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size > 10_000:
+            raise OSError(28, "No space left on device")
+
+    write("small.ipynb", "1")
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        result = course(*command.split())
+    assert result.exit_code == 1 and "No space left on device: " in result.stderr
+    assert set(names("out")) == left
+    assert course(*command.split()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "suffix"), [("slides", "html"), ("student", "ipynb")], ids=["slides", "student"]
+)
+def test_a_lecturers_copy_comes_first_and_the_command_says_which_it_used(command, suffix):
+    def export(out, *arguments, name="01_attention"):
+        said = course(command, "--out", out, *arguments).stderr
+        return said, Path(out, f"{name}.{suffix}").read_text(encoding="utf-8")
+
+    said, text = export("a", "1")
+    assert "the course's own" in said and "Mia grew up" in text
+    for out, folder in {"b": "home/transformer-lessons", "c": "."}.items():
+        write(f"{folder}/01_attention.ipynb", V4.new_markdown_cell(f"# Edited for {out}"))
+        said, text = export(out, "01")
+        assert f"your copy: {Path(folder, '01_attention.ipynb').absolute()}" in said
+        assert f"Edited for {out}" in text
+    assert "Edited for b" in export("d", "01", "--folder", "home/transformer-lessons")[1]
+    write("talks/Week 3.IPYNB", V4.new_markdown_cell("No heading"))
+    assert "No heading" in export("e", "talks/Week 3.IPYNB", name="Week 3")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("week4.ipynb", "There is no file week4.ipynb"),
+        ("a/01_attention.ipynb", "There is no file"),
+        ("77", "No lesson starts with '77'"),
+        ("./a", "is a folder"),
+        ("01 --folder nowhere", "nowhere is no folder"),
+        ("a/x.ipynb b/x.ipynb", "the same name"),
+        ("a/x.ipynb torn.ipynb", "torn.ipynb is no readable notebook: it is not valid JSON"),
+    ],
+)
+def test_a_wrong_name_is_explained_and_nothing_is_written(arguments, message):
+    write("a/x.ipynb", "1")
+    write("b/x.ipynb", "2")
+    Path("torn.ipynb").write_text('{"cells": [')
+    result = course("student", "--out", "out", *arguments.split())
+    assert result.exit_code == 1 and message in result.stderr and not Path("out").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_notebook_is_read_as_any_editor_saves_it(encoding):
+    text = json.dumps(V4.new_notebook(cells=[V4.new_code_cell("σ = 2")]), ensure_ascii=False)
+    assert notebooks.parse(text.encode(encoding)).cells[0].source == "σ = 2"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b'{"a": "caf\xe9"}', "not UTF-8"),
+        (b"<html>", "not valid JSON"),
+        (b"[]", "structure"),
+        (b'{"nbformat": 4, "metadata": {}, "cells": [{"metadata": {}, "source": 3}]}', "structure"),
+    ],
+)
+def test_a_damaged_notebook_is_refused_with_the_cause(content, cause):
+    with pytest.raises(cl.InputError, match=cause):
+        notebooks.parse(content)
+
+
+def test_any_notebook_has_a_title():
+    text = V4.new_markdown_cell("```\n# a comment\n```\n## Week 3\nText")
+    cells = [V4.new_code_cell("# a comment"), V4.new_markdown_cell(""), text]
+    assert notebooks.title(V4.new_notebook(cells=cells)) == "Week 3"
+    assert notebooks.title(V4.new_notebook()) == "Untitled"

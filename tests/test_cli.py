@@ -99,3 +99,17 @@ def test_a_truncated_or_newer_checkpoint_is_named(tmp_path):
     assert f"Cannot read {weights.relative_to(tmp_path)}" in course(*arguments).stderr
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
     assert "Update Transformer Anatomy" in course(*arguments).stderr
+
+
+@pytest.mark.parametrize("out", ["new/small", "earlier"])
+@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_save_that_fails_leaves_every_file_as_it_was(out, fault, tmp_path, monkeypatch):
+    def fail(*_):
+        raise fault
+
+    cl.save(cl.load("storyteller"), "earlier")
+    before = sorted(tmp_path.rglob("*"))
+    monkeypatch.setattr(cl.pruning, "compress", lambda model, *_, **__: model)
+    monkeypatch.setattr("course_lib.weights.checkpoint._text", lambda _: fail)  # after the weights
+    assert course("model", "rows.csv", "--heads", "0.5", "--out", out).exit_code != 0
+    assert sorted(tmp_path.rglob("*")) == before and cl.load("earlier").config.task != "classify"

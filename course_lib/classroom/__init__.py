@@ -1,1 +1,1 @@
-"""The lessons as files: a reader's copies, slides, a student edition, and marking."""
+"""Notebooks as files: a reader's copies and progress, slides, handouts, and grading."""

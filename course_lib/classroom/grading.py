@@ -1,166 +1,125 @@
-"""Run returned notebooks, and note what the exercises' checks say. Saved outputs count for nothing.
+"""Grade returned notebooks by running them. Their saved outputs count for nothing.
 
 The notebooks are trusted: their code runs with the rights of whoever grades them.
 """
 
-import csv
 import re
-import time
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-import nbformat
-from nbclient import NotebookClient
-from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 
-from course_lib.classroom.notebooks import lessons, read, tags
+from course_lib.classroom import cells, notebooks, running, submissions
+from course_lib.classroom.answer_key import Key, key_of
+from course_lib.classroom.gradebook import Gradebook, Row
+from course_lib.classroom.submissions import Submission
 from course_lib.errors import InputError
-from course_lib.teaching.cards import RECORD
-from course_lib.teaching.exercises import PASSED, UNTRIED, WRONG
+from course_lib.teaching.exercises import PASSED, UNCHECKED, UNTRIED, WRONG
 
-_CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']""")
+# A pattern and not a parser, so that a check in a comment or beside a syntax error is found too.
+_CHECK = re.compile(r"""\bcheck\(\s*(?:exercise\s*=\s*)?["']([\w-]+)["']""")
 
 
 @dataclass(frozen=True)
-class Row:
-    """One notebook's line in the CSV. Exercises are named by their ids, with spaces between."""
+class Grader:
+    """Time limits, and the keys of the lecturer's notebooks, which come before the course's."""
 
-    file: str
-    lesson: str = ""
-    passed: int = 0
-    exercises: int = 0
-    right: str = ""
-    wrong: str = ""
-    not_tried: str = ""
-    not_checked: str = ""  # the run did not get there, or the check itself could not run
-    note: str = ""
+    seconds: int
+    cell_seconds: int | None = None
+    own: Sequence[Key] = ()
+
+    def grade(self, submission: Submission) -> Row:
+        """Run one notebook from top to bottom, in a new kernel and an empty folder."""
+        name = submission.name
+        if submission.read is None:
+            return Row(name, note=submission.note)
+        try:
+            notebook = notebooks.parse(submission.read())
+        except InputError as error:
+            return Row(name, note=f"This is no readable notebook: {error}.")
+        except OSError as error:
+            return Row(name, note=f"This cannot be read ({error.strerror or error}).")
+
+        code = [cell.source for cell in notebooks.code(notebook)]
+        withheld = _withheld(notebook)
+        mentioned = set(_CHECK.findall("\n".join(code))) | withheld
+
+        def covered(key: Key) -> set[str]:
+            """A handout's own exercise is never graded by one of the course with the same id."""
+            return mentioned & key.answers.keys() - (withheld - key.own)
+
+        key = max(self._keys(), key=lambda each: len(covered(each)))
+        if not covered(key) and (mentioned or len(self.own) != 1):
+            note = self._left_out(mentioned, withheld)
+            return Row(name, note=note or "It has none of the course's check cells.")
+
+        result = running.run(code, key, self.seconds, self.cell_seconds)
+        others = (mentioned | result.statuses.keys()) - key.answers.keys() | (withheld - key.own)
+        note = " ".join([*result.notes, self._left_out(others, withheld - key.own)]).strip()
+        ids = [
+            [each for each in key.answers if result.statuses.get(each, UNCHECKED) == status]
+            for status in (PASSED, WRONG, UNTRIED, UNCHECKED)
+        ]
+        right, wrong, not_tried, not_checked = map(" ".join, ids)
+        total = len(key.answers)
+        return Row(name, key.lesson, len(ids[0]), total, right, wrong, not_tried, not_checked, note)
+
+    def _keys(self) -> list[Key]:
+        replaced = {key.lesson for key in self.own}
+        return [*self.own, *(key for key in _course_keys() if key.lesson not in replaced)]
+
+    def _left_out(self, exercises: set[str], withheld: set[str]) -> str:
+        """A note on the exercises that a submission checks and its row does not count."""
+        homes = {
+            name: key.lesson
+            for key in reversed(self._keys())
+            for name in exercises & key.answers.keys() - (withheld - key.own)
+        }
+        notes = []
+        if homes:
+            lessons = ", ".join(sorted(set(homes.values())))
+            notes.append(f"Its checks from {lessons} are not counted.")
+        if unknown := sorted(exercises - homes.keys()):
+            notes.append(
+                f"Unknown exercises, not graded: {' '.join(unknown)}. "
+                "Pass the notebook that sets them with --lesson."
+            )
+        return " ".join(notes)
+
+
+def to_grade(folder: Path, out: Path) -> list[Submission]:
+    """All that is in the folder, which must hold a notebook. `out` is not a submission."""
+    if not folder.exists():
+        raise InputError(f"{folder} is no folder. Pass the one that holds the notebooks.")
+    found = submissions.find(folder, ignore=out)
+    if not any(each.read for each in found):
+        seen = [f"\n{each.name}: {each.note}" for each in found if each.note]
+        raise InputError(
+            f"There is no notebook in {folder}. Pass a folder of .ipynb files.{''.join(seen[:20])}"
+        )
+    return found
 
 
 def grade_folder(folder: Path, out: Path, seconds: int) -> Iterator[Row]:
-    """Give each file under `folder` a row in a new CSV file, as soon as it is graded."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is no folder. Pass the one that holds the notebooks.")
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    if not any(map(_is_notebook, names)):
-        raise InputError(f"There is no notebook in {folder}. Pass a folder of .ipynb files.")
-    if out.exists():
-        raise InputError(f"{out} is already there. Name another file with --out.")
-    with out.open("x", encoding="utf-8-sig", newline="") as file:  # with a mark, for spreadsheets
-        table = csv.writer(file)
-        table.writerow(field.name for field in fields(Row))
-        for name in names:
-            shown = name.as_posix().encode(errors="backslashreplace").decode()
-            row = Row(shown, note="Passed over: its name does not end in .ipynb.")
-            if _is_notebook(name):
-                row = grade(folder / name, shown, seconds)
-            table.writerow(map(_as_text, astuple(row)))
-            file.flush()
-            yield row
+    """Give each submission under `folder` a row in a new CSV file, as soon as it is graded."""
+    found, book = to_grade(folder, out), Gradebook(out)
+    for row in (Grader(seconds).grade(each) for each in found if not each.clutter):
+        book.add(row)
+        yield row
 
 
 def grade(path: Path, name: str, seconds: int) -> Row:
-    """Run a copy of one notebook from top to bottom, in a new kernel and an empty folder."""
-    try:
-        cells = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4).cells
-        code = [cell.source for cell in cells if cell.cell_type == "code"]
-        mentioned = set(_CHECK.findall("\n".join(code)))
-    except Exception as error:  # nbformat raises all sorts on a damaged file
-        return Row(name, note=f"This is no readable notebook ({type(error).__name__}).")
-    lesson, checks = max(_checks().items(), key=lambda item: len(mentioned & item[1].keys()))
-    if not mentioned & checks.keys():
-        return Row(name, note="It has none of the course's check cells.")
-
-    statuses, note = _run(code, checks, seconds)
-    if others := [key for key, ids in _checks().items() if key != lesson and mentioned & {*ids}]:
-        note = f"{note} Its checks from {', '.join(others)} are not counted.".strip()
-    ids = [
-        [exercise for exercise in checks if statuses.get(exercise) == status]
-        for status in (PASSED, WRONG, UNTRIED, None)
-    ]
-    right, wrong, not_tried, not_checked = map(" ".join, ids)
-    return Row(name, lesson, len(ids[0]), len(checks), right, wrong, not_tried, not_checked, note)
+    """The row of one notebook, by the course's own checks."""
+    return Grader(seconds).grade(Submission(name, path.read_bytes))
 
 
-class _Client(NotebookClient):
-    """Keeps no output but the checks' results, so a loop that prints fills no memory here."""
-
-    statuses: dict[str, str]
-    errors: list[str]
-
-    async def async_execute_cell(self, cell: NotebookNode, *args: Any, **options: Any) -> Any:
-        if cell.metadata.get("unless_checked") in self.statuses:
-            return cell
-        return await super().async_execute_cell(cell, *args, **options)
-
-    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> Any:
-        content = msg["content"]
-        if msg["msg_type"] == "status":
-            return super().process_message(msg, cell, cell_index)
-        if msg["msg_type"] == "error":
-            self.errors.append(content["ename"])
-        elif msg["msg_type"] in ("display_data", "execute_result"):
-            record = content["data"].get(RECORD, {})
-            if record.get("kind") == "check":
-                self.statuses[record["id"]] = record["status"]
-        return None
-
-
-def _run(code: list[str], checks: dict[str, str], seconds: int) -> tuple[dict[str, str], str]:
-    """Each check's last status, and what went wrong on the way. An error ends only its cell.
-
-    A check that has shown no result by the end is then run as the lesson has it.
-    """
-    new = nbformat.v4.new_code_cell
-    last = [new(source, metadata={"unless_checked": name}) for name, source in checks.items()]
-    notebook = nbformat.v4.new_notebook(cells=[*map(new, code), *last])
-    deadline, notes = time.monotonic() + seconds, []
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        client = _Client(
-            notebook,
-            kernel_name="python3",
-            allow_errors=True,
-            timeout_func=lambda _: max(deadline - time.monotonic(), 0.001),
-            shutdown_kernel="immediate",
-            resources={"metadata": {"path": scratch}},
-        )
-        client.statuses, client.errors = {}, []
-        try:
-            client.execute()
-        except CellTimeoutError:
-            notes.append(f"Stopped after {seconds} s.")
-        except DeadKernelError:
-            notes.append("The kernel died.")
-        except Exception as error:  # one odd notebook must not cost the class its grades
-            notes.append(f"The run broke off ({type(error).__name__}).")
-    if client.errors:
-        notes.append(f"Cells that raised: {len(client.errors)}, first with {client.errors[0]}.")
-    return client.statuses, " ".join(notes)
+def _withheld(notebook: NotebookNode) -> set[str]:
+    calls = [call for cell in notebook.cells for call in cells.calls(cell, "graded_later")]
+    return {name for call in calls for each in call.args if (name := cells.text(each))}
 
 
 @cache
-def _checks() -> dict[str, dict[str, str]]:
-    """For each lesson, the code that checks each of its exercises."""
-    return {
-        path.stem: {
-            exercise: cell.source
-            for cell in read(path).cells
-            if "check" in tags(cell)
-            for exercise in _CHECK.findall(cell.source)
-        }
-        for path in lessons()
-    }
-
-
-def _is_notebook(path: Path) -> bool:
-    return path.suffix.lower() == ".ipynb"
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would run a file name such as =1+1 as a formula."""
-    return f"'{value}" if str(value).startswith(tuple("=+-@\t\r")) else value
+def _course_keys() -> list[Key]:
+    return [key_of(notebooks.read(path), path) for path in notebooks.lessons()]

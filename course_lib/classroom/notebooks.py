@@ -1,5 +1,7 @@
-"""Finding and reading the lessons."""
+"""Finding and reading notebooks: the course's lessons, and anyone's own."""
 
+import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,18 +15,59 @@ STUDENT_EDITION = "course_student_edition"  # a key in the metadata of a lesson 
 
 
 def lessons(names: Sequence[str] | None = None) -> list[Path]:
-    """The notebooks whose names start with any of `names`, or all of them."""
+    """The course's own notebooks whose names start with any of `names`, or all of them."""
     found = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
     names = [name.zfill(2) if name.isdigit() else name for name in names or []]
     for name in names:
         if not any(path.name.startswith(name) for path in found):
-            raise InputError(f"No lesson starts with {name!r}. Pass its number, such as 01.")
+            raise InputError(
+                f"No lesson starts with {name!r}. Pass its number, such as 01, "
+                "or the path of a notebook."
+            )
     return [path for path in found if not names or path.name.startswith(tuple(names))]
+
+
+def is_notebook(name: str | Path) -> bool:
+    """By its name, in any case."""
+    return str(name).lower().endswith(".ipynb")
+
+
+def in_folder(folder: Path) -> list[Path]:
+    """The notebooks in a folder, as a file browser lists them: none that is hidden or deeper."""
+    return sorted(path for path in folder.iterdir() if is_notebook(path) and path.name[0] != ".")
 
 
 def read(path: Path) -> NotebookNode:
     """A notebook from disk."""
-    return nbformat.read(path, as_version=4)
+    try:
+        return parse(Path(path).read_bytes())
+    except InputError as error:
+        raise InputError(
+            f"{path} is no readable notebook: {error}. Save it again from Jupyter."
+        ) from None
+
+
+def parse(content: bytes) -> NotebookNode:
+    """A notebook from a file's bytes. Like Jupyter, we accept small departures from the schema."""
+    if not content.strip():
+        raise InputError("the file is empty")
+    try:
+        data = json.loads(content)  # which knows byte-order marks and UTF-16
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error})") from None
+    try:
+        version = nbformat.versions[data["nbformat"]]
+        notebook = nbformat.convert(version.to_notebook_json(data), 4)
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                cell.setdefault("outputs", [])
+            if not isinstance(cell.source, str) or not all(isinstance(x, str) for x in tags(cell)):
+                raise TypeError
+    except Exception:  # nbformat raises all sorts on a damaged file
+        raise InputError("its JSON does not have the structure of a notebook") from None
+    return notebook
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -32,6 +75,16 @@ def tags(cell: NotebookNode) -> list[str]:
     return list(cell.metadata.get("tags", []))
 
 
+def code(notebook: NotebookNode) -> list[NotebookNode]:
+    """The code cells that are not empty."""
+    return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+
+
 def title(notebook: NotebookNode) -> str:
-    """A lesson's first heading."""
-    return str(notebook.cells[0].source.splitlines()[0].removeprefix("# "))
+    """A notebook's first heading, or "Untitled"."""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            prose = re.sub(r"(?ms)^```.*?^```", "", cell.source)
+            if heading := re.search(r"(?m)^#{1,6}[ \t]+(\S.*)", prose):
+                return heading[1].strip()
+    return "Untitled"

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from course_lib.cli import classes, reading
+from course_lib.cli import classes, progress, reading
 
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
@@ -34,6 +34,7 @@ app = typer.Typer(cls=_Commands, no_args_is_help=True, **_PLAIN)
 app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(
     reading.lab
 )
+app.command()(progress.progress)
 for command in (reading.fetch, reading.doctor, classes.slides, classes.student, classes.grade):
     app.command()(command)
 

@@ -1,53 +1,124 @@
 """The commands for an instructor: `course slides`, `course student` and `course grade`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from course_lib.cli.reporting import need, plain_errors
-from course_lib.paths import typed_path
+from course_lib.cli.reading import LESSONS
+from course_lib.cli.reporting import fail, need, plain_errors, say, show
+from course_lib.paths import NOTEBOOKS, typed_path
 
-Lessons = Annotated[list[str] | None, Argument(help="Numbers such as 01; all by default.")]
+Lessons = Annotated[
+    list[str] | None,
+    Argument(help="Notebooks, or lessons' numbers such as 01; every lesson by default."),
+]
 Out = Annotated[Path, Option(help="The folder to write to.")]
+Copies = Annotated[
+    Path | None,
+    Option(help=f"Where your copies of the lessons are; by default here, or else {LESSONS}."),
+]
 
 
-def slides(out: Out, lessons: Lessons = None) -> None:
-    """Write lessons as HTML slides that need no network. Press S in them for the notes."""
+def slides(out: Out, lessons: Lessons = None, folder: Copies = None) -> None:
+    """Write notebooks as HTML slides that need no network. Press S in them for the notes."""
     need("teach")
-    from course_lib.classroom import notebooks
     from course_lib.classroom.slides import export
 
     with plain_errors():
-        for lesson in notebooks.lessons(lessons):
-            typer.echo(export(lesson, typed_path(out)))
+        for lesson in _chosen(lessons, folder):
+            show(export(lesson, typed_path(out)))
 
 
-def student(out: Out, lessons: Lessons = None) -> None:
-    """Write a student edition: the lessons without their solutions."""
+def student(out: Out, lessons: Lessons = None, folder: Copies = None) -> None:
+    """Write a handout: notebooks without their solutions.
+
+    A notebook with code of your own is run once, to see that it holds no answer.
+    """
     need("lab")
-    from course_lib.classroom import notebooks, student_edition
+    from course_lib.classroom import student_edition
 
     with plain_errors():
-        for path in student_edition.write(notebooks.lessons(lessons), typed_path(out)):
-            typer.echo(path)
+        sources = _chosen(lessons, folder)
+        for path in student_edition.write(sources, typed_path(out), say):
+            show(path)
+        own = [path for path in sources if not _is_packaged(path)]
+    if own:
+        options = [word for path in own for word in ("--lesson", str(path))]
+        say(f"To grade it: course grade RETURNED {shlex.join(options)}")
 
 
 def grade(
-    folder: Annotated[Path, Argument(help="Returned notebooks, in any subfolders.")],
+    folder: Annotated[Path, Argument(help="Returned notebooks, in any subfolders or zip files.")],
     out: Annotated[Path, Option(help="A new CSV file.")] = Path("grades.csv"),
     seconds: Annotated[int, Option(min=1, help="The time limit on each notebook.")] = 600,
+    cell_seconds: Annotated[
+        int | None, Option(min=1, help="The limit on each cell; at most half of the time left.")
+    ] = None,
+    lesson: Annotated[
+        list[str] | None, Option(help="Your notebook that a handout was made from. Repeatable.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the rows in --out, and grade the rest.")
+    ] = False,
 ) -> None:
     """Run returned notebooks, and list the exercises that each passes.
 
     THIS RUNS THE STUDENTS' CODE, with all your rights. Use a container or a spare account.
     """
     need("lab")
-    from course_lib.classroom import grading
+    from course_lib.classroom import grading, notebooks
+    from course_lib.classroom.answer_key import key_of
+    from course_lib.classroom.gradebook import Gradebook
 
-    typer.echo("This runs the students' code on this machine, with all your rights.", err=True)
     with plain_errors():
-        for row in grading.grade_folder(typed_path(folder), typed_path(out), seconds):
-            typer.echo(f"{row.file}: {row.passed} of {row.exercises}. {row.note}".strip())
-    typer.echo(f"Wrote {out}")
+        paths = _chosen(lesson, None) if lesson else []
+        keys = [key_of(notebooks.read(path), path) for path in paths]
+        for path, key in zip(paths, keys):
+            if not key.answers:
+                fail(f'{path} has no exercise to grade. Add a cell such as check("id", answer).')
+            if key.unused:
+                say(f"{path} has no check(...) for {', '.join(key.unused)}, so that is not graded.")
+        grader = grading.Grader(seconds, cell_seconds, keys)
+        found = grading.to_grade(typed_path(folder), typed_path(out))
+        book = Gradebook(typed_path(out), resume)
+
+        say("This runs the students' code on this machine, with all your rights.")
+        for each in found:
+            if each.clutter:
+                say(f"{each.name}: no row, as a tool or the system left it there.")
+        work = [each for each in found if not each.clutter]
+        if resume:
+            say(f"Already in {out}: {sum(each.name in book for each in work)} of {len(work)}.")
+        try:
+            for number, each in enumerate(work, start=1):
+                if each.name not in book:
+                    book.add(row := grader.grade(each))
+                    score = f"{row.passed} of {row.exercises}." if row.exercises else "not graded."
+                    show(
+                        f"[{number}/{len(work)}] {row.file}: {score} {row.note}".strip(), line=True
+                    )
+        except BaseException:  # Ctrl-C above all
+            say(
+                f"\nStopped. Rows kept in {out}: {sum(x.name in book for x in work)} of "
+                f"{len(work)}. To go on, run the same command with --resume."
+            )
+            raise
+    show(f"Wrote {out}")
+
+
+def _chosen(names: list[str] | None, folder: Path | None) -> list[Path]:
+    from course_lib.classroom.choosing import choose
+
+    if folder and not typed_path(folder).is_dir():
+        fail(f"{folder} is no folder. Pass the one that holds your copies of the lessons.")
+    chosen = choose(names, [typed_path(folder)] if folder else [Path.cwd(), typed_path(LESSONS)])
+    for each in chosen:
+        say(each)
+    return [each.path for each in chosen]
+
+
+def _is_packaged(path: Path) -> bool:
+    ours = NOTEBOOKS / path.name
+    return ours.is_file() and ours.read_bytes() == path.read_bytes()

@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ from course_lib.pruning.choice import ROUNDS, check_amounts
 from course_lib.pruning.compression import REPAIRS
 from course_lib.pruning.importance import RANKINGS, SCOPES
 from course_lib.pruning.retraining import STEPS
-from course_lib.weights.checkpoint import check_writable
+from course_lib.weights.checkpoint import MANIFEST, check_writable
 
 FEWEST_TEXTS = 10
 _MOST_HELD_OUT = 1000
@@ -81,7 +82,7 @@ def prune(
 
         _say(f"Pruning on a sample of {len(texts):,} texts, with{'' if answers else 'out'} labels")
         small = cl.pruning.compress(original, texts, answers, **amounts, **method)
-        cl.save(small, out)
+        _save(small, typed_path(out))
         _say(f"Saved to {out}. Measuring on texts that were held out")
         typer.echo(cl.pruning.compare(original, small, *held_out))
         typer.echo(f"\nOpen it with course_lib.load({str(typed_path(out).absolute())!r}).")
@@ -108,6 +109,26 @@ def _check_out(out: Path, model: str) -> None:
     if any(out.resolve() == source.resolve() for source in sources if source.is_dir()):
         raise CheckpointError(f"{out} is the model to be pruned. Choose another folder for --out.")
     check_writable(out)
+
+
+def _save(model: Model, out: Path) -> None:
+    """A save that fails or is interrupted leaves the folder as it was, or absent if it was."""
+
+    def manifest() -> bytes | None:
+        return (out / MANIFEST).read_bytes() if (out / MANIFEST).exists() else None
+
+    absent = [folder for folder in (out, *out.parents) if not folder.exists()]
+    before, old = set(out.glob("*")), manifest()
+    try:
+        cl.save(model, out)
+    except BaseException:
+        if manifest() == old:  # otherwise the new checkpoint is complete
+            with suppress(OSError):
+                for path in set(out.glob("*")) - before:
+                    path.unlink()
+                for folder in absent:
+                    folder.rmdir()
+        raise
 
 
 def _plain_texts(model: Model, text: str) -> list[str]:

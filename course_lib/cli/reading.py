@@ -2,19 +2,22 @@
 
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 from typer import Option
 
 from course_lib import health
-from course_lib.cli.reporting import need, plain_errors
+from course_lib.cli.reporting import need, plain_errors, show
 from course_lib.lesson_models import MEGABYTES
 from course_lib.paths import typed_path
+
+LESSONS = Path("~/transformer-lessons")
 
 
 def lab(
     context: typer.Context,
-    folder: Annotated[Path, Option(help="Where your copies go.")] = Path("~/transformer-lessons"),
+    folder: Annotated[Path, Option(help="Where your copies go.")] = LESSONS,
     start: Annotated[bool, Option("--open/--no-open", help="Start JupyterLab.")] = True,
 ) -> None:
     """Copy the lessons to a folder, and open them. A notebook that you have changed is kept.
@@ -30,12 +33,13 @@ def lab(
         raise typer.BadParameter(f"{context.args[0]} would go to JupyterLab, which is not started.")
     folder = typed_path(folder).absolute()
     with plain_errors():
-        typer.echo(workspace.update(folder))
+        show(workspace.update(folder, usual=folder == typed_path(LESSONS)))
     if start:
         from jupyterlab.labapp import LabApp
 
-        here = (each.name for each in notebooks.lessons() if (folder / each.name).exists())
-        first = f"--LabApp.default_url=/lab/tree/{next(here, '')}"
+        paths = [folder / each.name for each in notebooks.lessons()] + notebooks.in_folder(folder)
+        name = next((path.name for path in paths if path.exists()), "")
+        first = f"--LabApp.default_url=/lab/tree/{quote(name, errors='surrogateescape')}"
         LabApp.launch_instance([f"--ServerApp.root_dir={folder}", first, *context.args])
 
 
