@@ -159,6 +159,12 @@ def test_a_notebook_is_read_as_any_editor_saves_it(encoding):
         (b'{"a": "caf\xe9"}', "not UTF-8"),
         (b"<html>", "not valid JSON"),
         (b"[]", "structure"),
+        (
+            json.dumps(V4.new_notebook(cells=[V4.new_raw_cell(id="a")]))
+            .replace("raw", "Code")
+            .encode(),
+            "structure",
+        ),
         (b'{"nbformat": 4, "metadata": {}, "cells": [{"metadata": {}, "source": 3}]}', "structure"),
     ],
 )

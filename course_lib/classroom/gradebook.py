@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
@@ -48,14 +49,14 @@ class Gradebook:
             write_whole(path, codecs.BOM_UTF8 + self._line(COLUMNS))
 
     def __contains__(self, name: str) -> bool:
-        return name in self._graded or _as_text(name) in self._graded
+        return any(_spelling(str(each)) in self._graded for each in (name, _as_text(name)))
 
     def add(self, row: Row) -> None:
         """Write one more row."""
         before = self.path.read_bytes()
         before += b"" if before.endswith((b"\n", b"\r")) else b"\r\n"
         write_whole(self.path, before + self._line(astuple(row)))
-        self._graded.add(row.file)
+        self._graded.add(_spelling(row.file))
 
     def _line(self, values: Iterable[object]) -> bytes:
         line = io.StringIO()
@@ -69,7 +70,7 @@ class Gradebook:
             for self._delimiter in ",;\t":  # a spreadsheet may have saved it again
                 rows = csv.reader(io.StringIO(text, newline=""), delimiter=self._delimiter)
                 if [name.strip().lower() for name in next(rows, [])][: len(COLUMNS)] == COLUMNS:
-                    self._graded = {name for row in rows if row for name in _spellings(row[0])}
+                    self._graded = {_spelling(row[0]) for row in rows if row}
                     return
             cause = "its first line is not the header"
         except UnicodeDecodeError:
@@ -81,8 +82,9 @@ class Gradebook:
         )
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return name, name.strip()
+def _spelling(name: str) -> str:
+    """An editor may change the spaces around a name, and how its accents are encoded."""
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def _as_text(value: object) -> object:

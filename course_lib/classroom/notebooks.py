@@ -63,6 +63,8 @@ def parse(content: bytes) -> NotebookNode:
         for cell in notebook.cells:
             if cell.cell_type == "code":
                 cell.setdefault("outputs", [])
+            elif cell.cell_type not in ("markdown", "raw"):
+                raise TypeError
             if not isinstance(cell.source, str) or not all(isinstance(x, str) for x in tags(cell)):
                 raise TypeError
     except Exception:  # nbformat raises all sorts on a damaged file

@@ -89,11 +89,12 @@ def grade(
             if each.clutter:
                 say(f"{each.name}: no row, as a tool or the system left it there.")
         work = [each for each in found if not each.clutter]
+        graded = {each.name for each in work if each.name in book}
         if resume:
-            say(f"Already in {out}: {sum(each.name in book for each in work)} of {len(work)}.")
+            say(f"Already in {out}: {len(graded)} of {len(work)}.")
         try:
             for number, each in enumerate(work, start=1):
-                if each.name not in book:
+                if each.name not in graded:
                     book.add(row := grader.grade(each))
                     score = f"{row.passed} of {row.exercises}." if row.exercises else "not graded."
                     show(
