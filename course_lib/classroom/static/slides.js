@@ -1,28 +1,42 @@
-// Typeset the formulas, then start the talk. A slide that is too full shrinks until it fits.
-function fit(slide) {
-  const content = slide.querySelector(".fit");
-  const room = slide.clientHeight - 90;
-  let zoom = 1.05;
-  do {
-    zoom -= 0.05;
-    content.style.zoom = zoom;
-  } while (zoom > 0.3 && (content.scrollHeight * zoom > room || content.scrollWidth > content.clientWidth + 1));
-  slide.dataset.zoom = zoom.toFixed(2);
+// Typeset the formulas, then start the talk.
+
+/** The speaker's view copies the notes to a window that has none of this page's style sheets. */
+function prepareNotes() {
+  for (const notes of document.querySelectorAll("aside.notes")) {
+    // MathJax adds a copy of each formula for screen readers, which only its style sheet hides.
+    for (const copy of notes.querySelectorAll("mjx-assistive-mml")) copy.remove();
+    for (const picture of notes.querySelectorAll("img")) picture.style.maxWidth = "100%";
+  }
 }
 
 async function start() {
   await MathJax.startup.defaultPageReady();
-  Reveal.on("slidechanged", (event) => fit(event.currentSlide));
-  document.addEventListener("toggle", () => fit(Reveal.getCurrentSlide()), true);
+  prepareNotes();
+  for (const card of document.querySelectorAll('[data-kind="verdict"] details, aside.notes details')) card.open = true;
+
+  const fitCurrentSlide = () => fit(Reveal.getCurrentSlide());
+  Reveal.on("slidechanged", fitCurrentSlide);
   await Reveal.initialize({
-    width: 1280, height: 720, margin: 0, center: false, display: "flex", hash: true,
-    transition: "none", slideNumber: "c/t", controls: false, plugins: [RevealNotes],
+    width: 1280,
+    height: 720,
+    margin: 0,
+    maxScale: 8,
+    center: false,
+    controls: false,
+    hash: true,
+    navigationMode: "linear",
+    scrollActivationWidth: null,
+    slideNumber: "c/t",
+    transition: "none",
+    keyboard: { 116: () => document.documentElement.requestFullscreen() }, // F5, on a clicker
+    plugins: [RevealNotes],
   });
-  fit(Reveal.getCurrentSlide());
+  fitCurrentSlide();
+  document.addEventListener("toggle", fitCurrentSlide, { capture: true });
 }
 
 window.MathJax = {
-  tex: { inlineMath: [["$", "$"]] },
+  tex: { inlineMath: [["$", "$"], ["\\(", "\\)"]] },
   svg: { fontCache: "local" },
   options: { enableMenu: false },
   startup: { pageReady: () => new Promise((done) => addEventListener("load", () => start().then(done))) },
