@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 from PIL import Image, ImageOps
-from playwright.sync_api import Browser, Frame, Page, TimeoutError, ViewportSize
+from playwright.sync_api import Browser, Frame, Page, ViewportSize
 
 from course_lib.classroom.notebooks import lessons, read
 from course_lib.classroom.slides import EXTENSION, Slide, export, slides
@@ -21,10 +21,10 @@ from scripts.browser import JupyterLab, chromium, jupyterlab
 PROJECTOR: ViewportSize = {"width": 1280, "height": 720}
 SMALLEST_ZOOM = 75  # per cent: prose of 21 px, and code of 16 px
 # The slide on the screen, in the live talk or in the HTML slides.
-SLIDE = ".ta-talk .ta-slide:not(.ta-preparing), .reveal.ready .ta-slide.present"
+SLIDE = ".ta-talk .ta-slide:not(.ta-preparing), .reveal.ready section.present"
 
-# Waits until the screen shows exactly these parts, each with something to see, and describes it.
-_ARRIVED = """([selector, expected]) => {
+# Describes the slide if it is whole, and shows exactly these parts, each with something to see.
+_DESCRIBE = """(selector, expected) => {
     const slide = document.querySelector(selector);
     if (!slide?.dataset.zoom) return false;
     const visible = each => each.checkVisibility({visibilityProperty: true, opacityProperty: true});
@@ -45,6 +45,14 @@ _ARRIVED = """([selector, expected]) => {
         badFormula: !!slide.querySelector('[data-mjx-error], mjx-merror'),
     };
 }"""
+# Playwright's own wait takes several more messages, which add up over thousands of presses.
+_WAIT = f"""async ([selector, expected]) => {{
+    for (const deadline = Date.now() + 90_000; Date.now() < deadline; ) {{
+        const found = ({_DESCRIBE})(selector, expected);
+        if (found) return found;
+        await new Promise(resume => setTimeout(resume, 4));
+    }}
+}}"""
 
 
 @dataclass(frozen=True)
@@ -71,12 +79,11 @@ def steps(talk: list[Slide]) -> list[Step]:
 
 def arrive(screen: Page | Frame, step: Step) -> dict[str, Any]:
     """Wait for a step to be on the screen, whole, and return its zoom and its text."""
-    try:
-        found = screen.wait_for_function(_ARRIVED, arg=[SLIDE, step.parts], polling=5)
-    except TimeoutError as error:
+    found = screen.evaluate(_WAIT, [SLIDE, step.parts])
+    if not found:
         shown = screen.locator(SLIDE).all_inner_texts()
-        raise AssertionError(f"Expected {step}, but the screen shows {shown}") from error
-    return dict(found.json_value())
+        raise AssertionError(f"Expected {step}, but the screen shows {shown}")
+    return dict(found)
 
 
 @dataclass

@@ -5,7 +5,10 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
+
+from course_lib.classroom.slides import EXTENSION
 
 ROOT = Path(__file__).parent.parent
 SCRIPT = """
@@ -32,6 +35,16 @@ def test_the_wheel_works_outside_the_checkout_and_imports_lightly(tmp_path):
         "set()",
         "0 of 12 heads off",
     ]
+
+
+@pytest.mark.parametrize("kind", ["standard", "editable"])
+def test_an_install_puts_the_talks_extension_where_jupyterlab_looks(tmp_path, kind):
+    wheel = next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=[kind]))
+    with zipfile.ZipFile(wheel) as archive:
+        shared = {name.partition(".data/data/")[2] for name in archive.namelist()} - {""}
+    folder = f"share/jupyter/labextensions/{EXTENSION.name}"
+    assert shared == {f"{folder}/{path.name}" for path in EXTENSION.iterdir()}
+    assert f"{folder}/package.json" in shared
 
 
 def test_conda_and_pip_ask_for_the_same_versions():

@@ -1,17 +1,30 @@
-"""Each lesson as a talk."""
+"""The slides and steps that a notebook holds, and the file that they are exported to."""
 
-import nbformat
+from pathlib import Path
+
 import pytest
-from playwright.sync_api import expect
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from course_lib.classroom.notebooks import lessons, read, tags
+from course_lib.classroom.notebooks import read, tags
 from course_lib.classroom.slides import export, slides
-from scripts.browser import chromium, find_chromium, jupyterlab
-from scripts.check_slides import faults, live_faults
-from scripts.notebook_rules import METADATA, records
+from scripts.notebook_rules import records
+from tests.talks import (
+    SVG,
+    WIDGET_VIEW,
+    awkward_cells,
+    code,
+    each_lesson,
+    markdown,
+    notebook,
+    save,
+    shown,
+)
 
-each_lesson = pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
-needs_chromium = pytest.mark.skipif(find_chromium() is None, reason="there is no Chromium on PATH")
+
+def exported(folder, cells):
+    page = export(save(folder / "mine.ipynb", cells), folder / "out")
+    return BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
 
 
 @each_lesson
@@ -27,35 +40,90 @@ def test_the_room_predicts_before_each_verdict_and_the_speaker_has_notes(path):
     assert sum(bool(slide.notes) for slide in talk) > len(talk) / 2
 
 
-@pytest.mark.browser
-@needs_chromium
-def test_every_slide_fits_and_needs_no_network(tmp_path):
-    with chromium() as browser:
-        for path in lessons():
-            with browser.new_page(viewport={"width": 1280, "height": 720}, offline=True) as page:
-                assert list(faults(page, export(path, tmp_path))) == [], path.name
+@each_lesson
+def test_each_verdict_takes_a_press_of_its_own_below_its_claim(path):
+    for slide in slides(read(path)):
+        steps = {
+            kind: [p.step for p in slide.parts if p.kind == kind] for kind in ("claim", "verdict")
+        }
+        claims = [part.text for part in slide.parts if part.kind == "claim"]
+        assert claims == [record["claim"] for record in records(slide, "verdict")]
+        assert steps["verdict"] == [step + 1 for step in steps["claim"]]
 
 
-@pytest.mark.browser
-@needs_chromium
-def test_a_lab_is_live_and_whole_on_its_slide():
-    def starting(cell):
-        cell.metadata.slideshow = {"slide_type": "slide"}
-        return cell
+def test_the_rules_of_the_plan():
+    talk = slides(notebook(*awkward_cells()))
+    assert [[(part.kind, part.cell, part.step) for part in slide.parts] for slide in talk] == [
+        [("text", 2, 0)],
+        [("text", 4, 0), ("text", 6, 1), ("text", 7, 1), ("text", 8, 2), ("outputs", 8, 2)],
+        [("outputs", 9, 0), ("verdict", 10, 1)],
+        [("outputs", 12, 0), ("claim", 12, 0), ("verdict", 12, 1), ("code", 13, 2)],
+        [("code", 14, 0), ("outputs", 14, 0)],
+        [("outputs", 15, 0)],
+        [("outputs", 16, 0)],
+        [("text", 17, 0), ("code", 18, 0)],
+    ]
+    assert [slide.section for slide in talk] == ["", "", *["1. Tokens"] * 6]
 
-    lab = nbformat.v4.new_code_cell("import course_lib as cl\ncl.labs.HeadLab()")
-    cells = [starting(nbformat.v4.new_markdown_cell("# Title")), starting(lab)]
-    with jupyterlab() as server:
-        notebook = nbformat.v4.new_notebook(cells=cells, metadata=METADATA)
-        nbformat.write(notebook, server.folder / "talk.ipynb")
-        with server.open("talk.ipynb") as tab:
-            tab.run_all()
-            tile = tab.page.locator('[data-head="1,2"]')
-            expect(tile).to_be_visible(timeout=30_000)
-            assert list(live_faults(tab)) == []
-            tab.page.keyboard.press("PageUp")
-            expect(tile).to_be_hidden(timeout=30_000)
-            tab.page.keyboard.press("Space")
-            tile.click()
-            expect(tile).to_have_attribute("aria-pressed", "true", timeout=30_000)
-            assert tab.errors == [] and tab.outside_requests == []
+
+def test_text_from_metadata_is_on_the_slide_and_the_cell_becomes_its_notes(tmp_path):
+    slide = exported(tmp_path, awkward_cells()).select("section")[1]
+    assert "The gist." in slide.select_one(".ta-content").text
+    assert "A long paragraph." not in slide.select_one(".ta-content").text
+    assert "A long paragraph." in slide.aside.text and "hidden()" not in slide.text
+
+
+def test_without_slide_types_each_cell_is_a_slide(tmp_path):
+    page = exported(tmp_path, [new_code_cell("x = 1"), new_markdown_cell("No title.")])
+    assert [slide.text.strip() for slide in page.select("section")] == ["x = 1", "No title."]
+    assert page.title.text == "mine"
+
+
+@pytest.mark.parametrize("cells", [[], [markdown("")], [code("x", "skip"), markdown("y", "notes")]])
+def test_a_notebook_with_nothing_to_show_says_so(tmp_path, cells):
+    assert exported(tmp_path, cells).section.text.strip() == "This notebook has no slides."
+
+
+def test_the_lecturers_text_stays_text(tmp_path):
+    page = exported(tmp_path, [*awkward_cells(), markdown("<script>go()</script> ${x}", "slide")])
+    assert exported(tmp_path, [markdown("a <b>bold</b> word")]).b.text == "bold"
+    assert page.title.text == page.h1.text == "Costs & <s> in $title"
+    assert len(page.select(".slides > section")) == len(page.select("section")) == 9
+    for text in ("<unk> is a token.", "<raw> text", "ValueError: <bad>", "<script>go()</script>"):
+        assert text in page.select_one(".slides").text
+
+
+def test_pictures_are_embedded_and_a_missing_one_is_no_error(tmp_path):
+    (tmp_path / "beside.svg").write_text(SVG)
+    pasted = markdown("![](attachment:pasted.png) ![](beside.svg)", "slide")
+    pasted.attachments = {"pasted.png": {"image/png": "AAAA"}}
+    page = exported(tmp_path, [pasted, markdown("![](attachment:gone.png)", "slide")])
+    assert [img["src"].split(";")[0] for img in page.select("img")] == [
+        "data:image/png",
+        "data:image/svg+xml",
+    ]
+    assert "gone.png" in page.select("section")[1].text
+
+
+def test_a_lab_that_has_run_is_exported_as_its_picture(tmp_path):
+    widget = shown({WIDGET_VIEW: {"model_id": "1"}, "text/plain": "View()"})
+    page = exported(tmp_path, [code("lab", "slide", [widget, shown({"image/svg+xml": SVG})])])
+    assert page.section.img and page.section.text == ""
+
+
+def test_a_failed_export_leaves_the_earlier_slides_whole(tmp_path, monkeypatch):
+    page = export(save(tmp_path / "mine.ipynb", [markdown("First")]), tmp_path / "out")
+    before = {path: path.read_bytes() for path in page.parent.rglob("*") if path.is_file()}
+    save(tmp_path / "mine.ipynb", [markdown("Second")])
+    write = Path.write_bytes
+
+    def fill_the_disk(path, content):
+        if b"<p>Second" in content:
+            write(path, content[:20])
+            raise OSError("No space left on device")
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        export(tmp_path / "mine.ipynb", page.parent)
+    assert {path: path.read_bytes() for path in page.parent.rglob("*") if path.is_file()} == before

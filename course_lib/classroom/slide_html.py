@@ -1,10 +1,12 @@
 """One slide as HTML, with its pictures embedded."""
 
 import base64
+import mimetypes
 import re
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
+from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 from nbconvert.filters import strip_ansi
@@ -29,8 +31,9 @@ def section(slide: Slide, notebook: NotebookNode, folder: Path) -> str:
     """A slide of a notebook that lies in `folder`, where its pictures are looked for."""
     parts = "".join(_part(part, notebook.cells[part.cell], folder) for part in slide.parts)
     notes = "".join(_note(cell, folder) for cell in slide.notes)
+    heading = _markdown(slide.section, folder)
     return (
-        f'<section class="ta-slide"><div class="ta-section">{_markdown(slide.section, folder)}</div>'
+        f'<section class="ta-slide"><div class="ta-section">{heading}</div>'
         f'<div class="ta-frame"><div class="ta-content">{parts}</div></div>'
         f'<aside class="notes">{notes}</aside></section>'
     )
@@ -79,7 +82,7 @@ def _output(output: NotebookNode, folder: Path) -> str:
     if "text/markdown" in data:
         return _markdown(data["text/markdown"], folder)
     if "text/html" in data:
-        return _contained(data["text/html"])
+        return _self_contained(data["text/html"], folder)
     return f"<p>{escape(data['text/latex'])}</p>" if "text/latex" in data else _plain(text)
 
 
@@ -95,25 +98,33 @@ def _code(source: str) -> str:
     return str(highlight(source, PythonLexer(), HtmlFormatter()))
 
 
-def _contained(html: str) -> str:
-    """HTML with its tags balanced, and no <section>, which would count as a slide."""
-    soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+def _markdown(text: str, folder: Path, attachments: NotebookNode | None = None) -> str:
+    """Links to other notebooks become plain words, since the slides travel without them."""
+    renderer = IPythonRenderer(escape=False, exclude_anchor_links=True, attachments=attachments)
+    try:
+        html = MarkdownWithMath(renderer=renderer).render(_LINK_TO_A_NOTEBOOK.sub(r"\1", text))
+    except InvalidNotebook:  # a pasted picture is missing
+        return _plain(text)
+    return _self_contained(_OTHER_TAG.sub("&lt;", html), folder)
+
+
+def _self_contained(html: str, folder: Path) -> str:
+    """HTML with balanced tags, embedded pictures, and no <section>, which would be a slide."""
+    soup = BeautifulSoup(html, "html.parser")
     for tag in soup.find_all("section"):
         tag.name = "div"
+    for image in soup.find_all("img", src=True):
+        image["src"] = _embedded(str(image["src"]), folder)
     return str(soup)
 
 
-def _markdown(text: str, folder: Path, attachments: NotebookNode | None = None) -> str:
-    """Links to other notebooks become plain words, since the slides travel without them."""
-    renderer = IPythonRenderer(
-        escape=False,
-        embed_images=True,
-        exclude_anchor_links=True,
-        path=str(folder),
-        attachments=attachments or {},
-    )
+def _embedded(address: str, folder: Path) -> str:
+    """A picture's file as a data URL. The address of anything else stays as it is."""
+    kind = mimetypes.guess_type(address)[0] or ""
+    if not kind.startswith("image/") or ":" in address:
+        return address
     try:
-        html = MarkdownWithMath(renderer=renderer).render(_LINK_TO_A_NOTEBOOK.sub(r"\1", text))
-    except (InvalidNotebook, OSError):  # a picture that is missing, or cannot be read
-        return _plain(text)
-    return _contained(_OTHER_TAG.sub("&lt;", html))
+        content = (folder / unquote(address)).read_bytes()
+    except OSError:
+        return address
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

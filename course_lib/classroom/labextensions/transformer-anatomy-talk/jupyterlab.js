@@ -13,4 +13,5 @@ export const { AttachmentsResolver } = await load("@jupyterlab/attachments");
 export const { CodeEditorWrapper } = await load("@jupyterlab/codeeditor");
 export const { INotebookTracker, NotebookActions } = await load("@jupyterlab/notebook");
 export const { CommandToolbarButton } = await load("@jupyterlab/ui-components");
+export const { Signal } = await load("@lumino/signaling");
 export const { Panel, Widget } = await load("@lumino/widgets");

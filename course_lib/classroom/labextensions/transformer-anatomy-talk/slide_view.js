@@ -58,7 +58,7 @@ export class SlideView extends Panel {
     if (part.kind === "text") return this.#markdown(part.text, cell.model.attachments);
     if (part.kind === "claim") return claim(part.text);
     if (part.kind === "code") return editor(cell);
-    return outputs(cell, part.outputs);
+    return outputs(cell, part);
   }
 
   #markdown(text, attachments) {
@@ -94,7 +94,10 @@ function editor(cell) {
   return new CodeEditorWrapper({ factory: cell.contentFactory.editorFactory, model: cell.model, editorOptions });
 }
 
-function outputs(cell, indices) {
+function outputs(cell, { outputs, lostOutputs }) {
+  // A lost widget is only an error message, and a lab has its picture to show instead.
+  const working = outputs.filter((i) => !lostOutputs.includes(i));
+  const indices = working.length ? working : outputs;
   const area = cell.cloneOutputArea();
   area.widgets.forEach((view, i) => {
     const { data, trusted } = cell.model.outputs.get(i);

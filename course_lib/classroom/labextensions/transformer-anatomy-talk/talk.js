@@ -1,13 +1,15 @@
 // A talk in progress: its place in the notebook, and the actions that the keys ask for.
-import { NotebookActions } from "./jupyterlab.js";
+import { describe, findLostWidgets } from "./cells.js";
+import { Signal } from "./jupyterlab.js";
 import { actionFor } from "./keys.js";
 import { plan } from "./plan.js";
+import { runCells } from "./running.js";
 import { SlideView } from "./slide_view.js";
 import { Stage } from "./stage.js";
 
-const WIDGET_VIEW = "application/vnd.jupyter.widget-view+json";
 const NO_SLIDES = { section: "", parts: [{ kind: "text", cell: 0, step: 0, text: "This notebook has no slides." }] };
-const NOT_RUN = "The labs are not live yet. Press Shift+R to run the notebook.";
+const NOT_RUN = "Press Shift+R to run the notebook, which makes its labs live.";
+const RUNNING = "The notebook is running.";
 
 export class Talk {
   #shell;
@@ -20,7 +22,7 @@ export class Talk {
   #step = 0;
   #drawn = ""; // a description of the slide on the stage, to tell when it must be drawn again
   #refreshIsDue = false;
-  #running = false;
+  #lostWidgets = new Set();
   #report = ""; // about the latest run
 
   /** Start at the slide that the cell at `cellIndex` belongs to. */
@@ -31,9 +33,11 @@ export class Talk {
     shell.node.inert = true; // no key can edit the notebook behind the slides
     addEventListener("keydown", (event) => this.#onKey(event), { capture: true, signal: this.#ended.signal });
     panel.model.contentChanged.connect(this.#refreshSoon, this);
+    panel.sessionContext.statusChanged.connect(this.#onKernelStatus, this);
     panel.disposed.connect(this.end, this);
     this.#replan(cellIndex);
     this.#go(this.#number, 0);
+    this.#checkWidgets();
   }
 
   next() {
@@ -67,45 +71,28 @@ export class Talk {
     else if (document.fullscreenEnabled) document.documentElement.requestFullscreen();
   }
 
-  /**
-   * Run the notebook as far as the last code on a slide, which leaves out the cell that frees the
-   * models. Cells run one at a time, so that each keeps its saved output until its turn.
-   */
-  async run() {
-    if (this.#running) return;
+  /** Run as far as the last code on a slide, which leaves out the cell that frees the models. */
+  run() {
     const last = this.#shownCodeCells().at(-1) ?? -1;
-    const cells = this.#panel.content.widgets.slice(0, last + 1).filter((cell) => cell.model.type === "code");
-    this.#running = true;
-    try {
-      for (const [i, cell] of cells.entries()) {
-        this.#say(`Running code cell ${i + 1} of ${cells.length}.`);
-        if (!cell.isDisposed && !(await this.#runCell(cell))) {
-          return this.#say(`Code cell ${i + 1} failed. Press Esc to see it in the notebook.`);
-        }
-      }
-      this.#say("");
-    } finally {
-      this.#running = false;
-    }
+    this.#run(this.#panel.content.widgets.slice(0, last + 1));
   }
 
   runFocusedCell() {
     const { cell } = document.activeElement.closest(".ta-part").dataset;
     this.takeFocus();
-    this.#runCell(this.#panel.content.widgets[cell]);
+    this.#run([this.#panel.content.widgets[cell]]);
   }
 
   /** Return to the notebook, with the first cell of the current slide selected. */
   end() {
     if (this.#ended.signal.aborted) return;
     this.#ended.abort();
+    Signal.disconnectReceiver(this);
     this.#stage.dispose();
     this.#shell.node.inert = false;
     if (document.fullscreenElement) document.exitFullscreen();
     if (this.#panel.isDisposed) return;
     const notebook = this.#panel.content;
-    this.#panel.model.contentChanged.disconnect(this.#refreshSoon, this);
-    this.#panel.disposed.disconnect(this.end, this);
     notebook.deselectAll();
     notebook.activeCellIndex = this.#slides[this.#number].parts[0].cell;
     notebook.scrollToItem(notebook.activeCellIndex, "start").catch(() => {}); // rejected if the user scrolls first
@@ -125,6 +112,7 @@ export class Talk {
 
   #go(number, step) {
     [this.#number, this.#step] = [number, step];
+    this.#report = ""; // a run in progress reports again at its next cell
     this.takeFocus();
     this.#draw();
   }
@@ -132,24 +120,39 @@ export class Talk {
   #draw() {
     const slide = this.#slides[this.#number];
     const number = `${this.#number + 1} / ${this.#slides.length}`;
-    const description = JSON.stringify([number, slide, slide.parts.map(({ cell }) => this.#cells[cell]?.count)]);
-    if (description !== this.#drawn) this.#stage.show(new SlideView(this.#panel.content, slide), number);
+    const cells = slide.parts.map(({ cell }) => this.#cells[cell]);
+    const parts = slide.parts.map((part, i) => ({ ...part, lostOutputs: cells[i]?.lostOutputs }));
+    const description = JSON.stringify([number, parts, cells.map((cell) => cell?.executionCount)]);
+    if (description !== this.#drawn) {
+      this.#stage.show(new SlideView(this.#panel.content, { ...slide, parts }), number);
+    }
     this.#drawn = description;
     this.#stage.showUpTo(this.#step);
     this.#showStatus();
   }
 
-  #say(report) {
-    this.#report = report;
-    if (!this.#ended.signal.aborted) this.#showStatus();
-  }
-
-  /** Say that the labs are pictures on the title slide, and on their own slides. */
+  /** The title slide speaks for the whole notebook, and any other slide for its own cells. */
   #showStatus() {
     const { parts } = this.#slides[this.#number];
     const indices = this.#number === 0 ? this.#shownCodeCells() : parts.map(({ cell }) => cell);
-    const notRun = indices.some((index) => this.#cells[index]?.isStillLab);
-    this.#stage.status = this.#report || (notRun ? NOT_RUN : "");
+    const any = (state) => indices.some((index) => this.#cells[index]?.[state]);
+    this.#stage.status = this.#report || (any("isRunning") ? RUNNING : any("needsRun") ? NOT_RUN : "");
+  }
+
+  #run(cells) {
+    runCells(this.#panel, cells, (report) => {
+      this.#report = report;
+      this.#refreshSoon();
+    });
+  }
+
+  #onKernelStatus(_, status) {
+    if (status.endsWith("restarting")) this.#checkWidgets();
+  }
+
+  async #checkWidgets() {
+    this.#lostWidgets = await findLostWidgets(this.#panel);
+    this.#refreshSoon();
   }
 
   #refreshSoon() {
@@ -165,7 +168,7 @@ export class Talk {
   }
 
   #replan(cellIndex) {
-    this.#cells = this.#panel.content.widgets.map((cell) => describe(cell.model));
+    this.#cells = this.#panel.content.widgets.map((cell) => describe(cell, this.#lostWidgets));
     const slides = plan(this.#cells);
     this.#slides = slides.length ? slides : [NO_SLIDES];
     this.#number = Math.max(0, this.#slides.findLastIndex(({ parts }) => parts[0].cell <= cellIndex));
@@ -179,23 +182,4 @@ export class Talk {
     const shown = this.#slides.flatMap(({ parts }) => parts.map(({ cell }) => cell));
     return shown.filter((index) => this.#cells[index]?.type === "code");
   }
-
-  async #runCell(cell) {
-    const { content, sessionContext } = this.#panel;
-    await sessionContext.ready;
-    return NotebookActions.runCells(content, [cell], sessionContext).catch(() => false);
-  }
-}
-
-function describe(model) {
-  const outputs = Array.from({ length: model.outputs?.length ?? 0 }, (_, i) => model.outputs.get(i).data);
-  const isLab = model.getMetadata("tags")?.includes?.("lab");
-  return {
-    type: model.type,
-    source: model.sharedModel.getSource(),
-    slideshow: model.getMetadata("slideshow") ?? {},
-    outputs,
-    count: model.executionCount,
-    isStillLab: isLab && !outputs.some((output) => WIDGET_VIEW in output),
-  };
 }
