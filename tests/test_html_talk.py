@@ -25,7 +25,7 @@ def open_speakers_view(page):
         page.keyboard.press("s")
     speaker = opened.value
     for preview in ("#current-slide", "#upcoming-slide"):
-        speaker.frame_locator(f"{preview} iframe").locator(SLIDE).wait_for()
+        speaker.frame_locator(f"{preview} iframe").locator(f"{SLIDE}[data-zoom]").wait_for()
     return speaker
 
 
@@ -42,7 +42,21 @@ def test_the_speakers_view_takes_the_room_through_a_lesson(browser, tmp_path):
     with html_slides(browser, export(path, tmp_path)) as (page, problems):
         rehearsal = Rehearsal(page, slides(read(path)), keyboard=open_speakers_view(page))
         assert rehearsal.faults() == [] and problems == []
-        assert sum("Verdict:" in text for text in rehearsal.texts) > 0
+        assert any("Verdict:" in text for text in rehearsal.texts)
+
+
+def test_the_speakers_preview_shows_the_verdict_that_the_room_sees(browser, tmp_path):
+    path = save(tmp_path / "mine.ipynb", awkward_cells())
+    with html_slides(browser, export(path, tmp_path)) as (page, _):
+        speaker = open_speakers_view(page)
+        preview = speaker.frame_locator("#current-slide iframe")
+        preview.locator("h1").click()  # which moves the focus into the preview
+        for _ in range(5):
+            speaker.keyboard.press("PageDown")
+        for screen in (page, preview):
+            expect(screen.locator(SLIDE).get_by_text("Verdict: holds")).to_be_visible(
+                timeout=PATIENCE
+            )
 
 
 def test_the_speaker_reads_each_formula_once(browser, tmp_path):

@@ -9,6 +9,23 @@ function prepareNotes() {
   }
 }
 
+// Space, Page Up, Page Down, End, Home, the four arrows, and B and the full stop for a blank screen.
+const KEY_CODES_OF_THE_TALK = [32, 33, 34, 35, 36, 37, 38, 39, 40, 66, 190];
+
+/**
+ * In the speaker's view, reveal.js moves a preview first and the room half a second later, and it
+ * loses a press that comes in between. So a preview passes its keys to the room, and only follows.
+ */
+function followTheRoom(room) {
+  function passOn({ keyCode }) {
+    if (KEY_CODES_OF_THE_TALK.includes(keyCode)) {
+      room.postMessage(JSON.stringify({ method: "triggerKey", args: [keyCode] }), "*");
+    }
+    return false;
+  }
+  Reveal.configure({ keyboardCondition: passOn, postMessageEvents: false, touch: false });
+}
+
 async function start() {
   await MathJax.startup.defaultPageReady();
   prepareNotes();
@@ -31,6 +48,7 @@ async function start() {
     keyboard: { 116: () => document.documentElement.requestFullscreen() }, // F5, on a clicker
     plugins: [RevealNotes],
   });
+  if (Reveal.isSpeakerNotes()) followTheRoom(parent.opener);
   fitCurrentSlide();
   document.addEventListener("toggle", fitCurrentSlide, { capture: true });
 }
