@@ -4,16 +4,38 @@ import argparse
 import shutil
 from pathlib import Path
 
+from playwright.sync_api import Page
+
 from course_lib.classroom.notebooks import lessons
-from scripts.browser import jupyterlab
-from scripts.check_slides import live_faults
+from scripts.check_slides import PROJECTOR, jupyterlab_for_talks, present, rehearse
 
 WIDTH, HEIGHT = 1150, 1800
-_SCROLL = """top => {
-    const pane = document.querySelector('.jp-NotebookPanel .jp-WindowedPanel-outer');
-    pane.scrollTop = top;
-    return document.querySelector('.jp-Cell:last-of-type').getBoundingClientRect().bottom;
+OVERLAP = 180
+_PANE = ".jp-NotebookPanel .jp-WindowedPanel-outer"
+_UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
+_LAST_CELL_SHOWS = """() => {
+    const cell = window.jupyterapp.shell.currentWidget.content.widgets.at(-1);
+    const box = cell.node.getBoundingClientRect();
+    return box.height > 0 && box.bottom < innerHeight;
 }"""
+
+
+def photograph(page: Page, stem: Path, unfold: bool) -> int:
+    """Scroll down a screen at a time, and return the number of pictures taken.
+
+    JupyterLab lays out only the cells in sight, so each scroll starts from where the last ended.
+    """
+    pane = page.locator(_PANE)
+    pane.evaluate("pane => pane.scrollTop = 0")
+    for number in range(100):
+        if unfold:
+            page.evaluate(_UNFOLD)
+        page.wait_for_timeout(600)  # for the cells that came into sight to be drawn
+        page.screenshot(path=f"{stem}-{number:02}.png")
+        if page.evaluate(_LAST_CELL_SHOWS):
+            break
+        pane.evaluate("(pane, distance) => pane.scrollTop += distance", HEIGHT - OVERLAP)
+    return number + 1
 
 
 def main() -> None:
@@ -27,7 +49,7 @@ def main() -> None:
     args = parser.parse_args()
 
     lesson = lessons([args.lesson])[0]
-    with jupyterlab() as lab:
+    with jupyterlab_for_talks() as lab:
         shutil.copy(lesson, lab.folder)
         with lab.open(lesson.name, WIDTH, HEIGHT) as tab:
             if args.dark:
@@ -35,21 +57,12 @@ def main() -> None:
             if args.run:
                 tab.run_all()
             tab.page.wait_for_timeout(4000)  # for formulas to be typeset
-            if args.unfold:
-                tab.page.evaluate(
-                    "document.querySelectorAll('details').forEach(d => d.open = true)"
-                )
-            for number in range(100):
-                end = tab.page.evaluate(_SCROLL, number * (HEIGHT - 180))
-                tab.page.wait_for_timeout(400)
-                tab.page.screenshot(path=args.out / f"{lesson.stem}-{number:02}.png")
-                if end < HEIGHT:
-                    break
+            count = photograph(tab.page, args.out / lesson.stem, args.unfold)
             if args.present:
-                print(*live_faults(tab, args.out / lesson.stem), sep="\n")
-            print(
-                f"Wrote {number + 1} pictures to {args.out}. Script errors: {tab.errors or 'none'}"
-            )
+                tab.page.set_viewport_size(PROJECTOR)
+                present(tab.page)
+                print(*rehearse(tab.page, lesson, args.out / f"{lesson.stem}-live"), sep="\n")
+            print(f"Wrote {count} pictures to {args.out}. Script errors: {tab.errors or 'none'}")
 
 
 if __name__ == "__main__":
