@@ -89,8 +89,6 @@ def finish(notebook: NotebookNode) -> None:
         slideshow = cell.metadata.get("slideshow")
         cell.metadata = nbformat.from_dict({"tags": list(dict.fromkeys(tags(cell) + found))})
         cell.metadata.slideshow = slideshow or {"slide_type": _slide_type(cell)}
-        if cell.metadata.slideshow.get("slide_type") == "-":  # which jupyterlab-deck does not know
-            cell.metadata.slideshow.slide_type = ""
         cell.id = _stable_id(cell.source, used)
 
 

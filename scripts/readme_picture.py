@@ -18,7 +18,7 @@ CELLS = [
     f"cl.labs.NeuronLab(model, {TEXT!r}, by='random')",
 ]
 HEADS = ("5,2", "4,8", "3,6", "0,1", "4,3")
-STYLE = ".ta-intro, .ta-row + .ta-row { display: none } .ta-lab { border: 0 !important }"
+STYLE = ".ta-intro, .ta-tools, .ta-row + .ta-row { display: none } .ta-lab { border: 0 !important }"
 Frame = tuple[Image.Image, int]  # a picture, and the milliseconds that it stays
 
 
@@ -64,11 +64,11 @@ def main() -> None:
         for head in HEADS:
             act(heads, (tile := heads.locator(f'[data-head="{head}"]')).click)
             frames.append(frame(heads, 1100, tile))
-        handle = neurons.locator(".widget-slider", has_text="Cut").locator(".noUi-handle")
-        frames.append(frame(neurons, 1200, handle))
+        slider = neurons.locator("[data-control=percent] [type=range]")
+        frames.append(frame(neurons, 1200))
         for _ in range(6):
-            act(neurons, partial(handle.press, "PageUp"))
-            frames.append(frame(neurons, 800, handle))
+            act(neurons, partial(slider.press, "PageUp"))
+            frames.append(frame(neurons, 800))
     save(frames)
     print(f"Wrote {FILM}")
 

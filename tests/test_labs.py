@@ -3,10 +3,12 @@
 import base64
 import io
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
@@ -18,6 +20,8 @@ from course_lib.labs.core import Choice, Range, Slider, Text
 from course_lib.labs.core.display import WIDGET_VIEW
 from tests.helpers import tiny
 from tests.lab_helpers import LABS, ask, controls, move, shown_value, story_model
+
+GUIDE = Path(__file__).parents[1] / "docs" / "writing-a-lab.md"
 
 TEXTS = ["", "   ", "Mia", "word " * 5000, "<img src=x> $$ $a_$\n<s>", "我爱你 \"'\\"]
 
@@ -144,3 +148,18 @@ def test_no_two_texts_overlap_in_the_picture_of_a_30_layer_model(open_lab):
     boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in upright]
     assert len(boxes) > 30
     assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == []
+
+
+def test_the_guides_lab_runs_as_written():
+    (source,) = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec(source, names)
+    lab = names["TemperatureLab"]()
+    move(lab, "temperature", 0.5)
+    move(lab, "drop_last", True)
+    bars, table = lab.view.frame["panels"]
+    # By hand: e^4, e^2 and 1, over their sum of 62.99
+    assert bars["series"][1]["texts"] == ["86.7%", "11.7%", "1.6%", "0.0%"]
+    assert table["rows"][1] == ["after", "0.44"]
+    assert eval(lab.code(), names).settings == lab.settings
+    assert "image/png" in lab.still().mimebundle()[0]

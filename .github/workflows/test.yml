@@ -20,6 +20,8 @@ jobs:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu  # torch without GPU libraries
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # some tests read released lessons from git
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
