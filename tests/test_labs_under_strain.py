@@ -99,12 +99,12 @@ def test_an_untrusted_copy_shows_the_picture(server):
         is_a_picture(tab.page)
 
 
-def test_it_says_when_its_model_has_changed_when_it_waits_and_when_a_panel_fails(server):
+def test_it_says_when_its_model_has_changed_when_it_waits_and_when_a_panel_fails(server, tmp_path):
     cells = [
         HEAD_LAB,
         "lab.model.stack.layers[0].ffn.down.weight.data.zero_();",
-        "import threading, time\nhold = threading.Event()\nlab.reset = hold.wait",
-        "hold.set()",
+        f"import os, time\ndef wait():\n  while not os.listdir({str(tmp_path)!r}): time.sleep(0.1)"
+        "\nlab.reset = wait",
         "lab.scene.panels[1].content = dict\nlab.redraw()",
     ]
     with running(server, *cells) as tab:
@@ -121,10 +121,10 @@ def test_it_says_when_its_model_has_changed_when_it_waits_and_when_a_panel_fails
         button(page, "Reset").click()
         expect(page.locator(".ta-status")).to_contain_text("Waiting for the kernel")
         expect(page.locator(".ta-body")).not_to_have_css("opacity", "1")
-        tab.run_cell(3)
+        (tmp_path / "go on").touch()
         expect(page.locator(".ta-body")).to_have_css("opacity", "1")
 
-        tab.run_cell(4)
+        tab.run_cell(3)
         expect(page.locator(".ta-error")).to_contain_text("This panel could not be drawn")
         answers_a_click(page, "0,1", "1 of 12 heads off")
 
@@ -193,7 +193,8 @@ def test_a_large_file_arrives_and_an_empty_one_is_refused(server, tmp_path):
 def test_a_first_download_that_fails_and_then_is_slow(server, tmp_path):
     with serving(tmp_path / "published") as hub:
         cell = f"""import os
-os.environ.update(HF_ENDPOINT={hub.address!r}, HF_HUB_CACHE={str(tmp_path / "cache")!r}, HF_HUB_OFFLINE="0")
+os.environ.update(HF_ENDPOINT={hub.address!r}, HF_HUB_OFFLINE="0")
+os.environ["HF_HUB_CACHE"] = {str(tmp_path / "cache")!r}
 import course_lib as cl, huggingface_hub
 huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE = 16
 cl.labs.HeadLab(["storyteller", "owner/model"], "cat cat")"""
