@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pytorch-cpu>=2.6
   - anywidget>=0.9.21
+  - filelock>=3.13
   - huggingface_hub>=0.34
   - ipython>=7.34
   - ipywidgets>=7.7.1
@@ -17,6 +18,7 @@ dependencies:
   - packaging>=23
   - pandas>=2.2
   - pooch>=1.8
+  - psutil>=5.9
   - safetensors>=0.5
   - seaborn-base>=0.13.2
   - tokenizers>=0.22,<1

@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # for editors and mypy, which cannot follow __getattr__
         inspection,
         layers,
         models,
+        plain,
         pruning,
         timing,
         training,
@@ -42,7 +43,7 @@ if TYPE_CHECKING:  # for editors and mypy, which cannot follow __getattr__
     from course_lib.probe import Probe
     from course_lib.training import Trainer, train
     from course_lib.translation import translate
-    from course_lib.weights import bundled_models, load, save
+    from course_lib.weights import bundled_models, load, save, to_plain
 
 __version__ = "0.1.0"
 __all__ = [
@@ -71,11 +72,13 @@ __all__ = [
     "layers",
     "load",
     "models",
+    "plain",
     "pruning",
     "save",
     "stream",
     "stream_text",
     "timing",
+    "to_plain",
     "train",
     "training",
     "translate",
@@ -88,7 +91,7 @@ _HOMES = {
     "probe": ("Probe",),
     "training": ("Trainer", "train"),
     "translation": ("translate",),
-    "weights": ("bundled_models", "load", "save"),
+    "weights": ("bundled_models", "load", "save", "to_plain"),
 }
 _MODULES = {module.name for module in iter_modules(__path__)} - {"__main__"}
 _released.install()

@@ -5,10 +5,13 @@ name, and only when asked.
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from itertools import repeat
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -22,6 +25,7 @@ MOVED = {
     "labs.still": ["labs.panels.still"],
     "labs.training_lab": ["labs.training.lab", "labs.training.settings"],
     "labs.training_run": ["labs.training.run"],
+    "layers.linear": ["kernels"],
     "teaching.setup_check": ["health"],
 }
 
@@ -49,6 +53,153 @@ def submodule(package: str, name: str) -> ModuleType:
     if f"{package}.{name}".partition(".")[2] not in MOVED:
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
     return import_module(f"{package}.{name}")
+
+
+def attributes(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module, which finds the names that it used to have."""
+
+    def find(name: str) -> Any:
+        make = _FORMER_NAMES.get(f"{module}.{name}".partition(".")[2])
+        return make() if make else submodule(module, name)
+
+    return find
+
+
+def _today(path: str) -> Any:
+    return resolve_name(f"{__package__}.{path}")
+
+
+class _Method:
+    """An old name for the method at `path`. It is that very function, so `source` shows it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        return _today(self.path).__get__(instance, owner)
+
+
+class _NoProbe:
+    """Stands for `NO_PROBE` as a default."""
+
+    def __repr__(self) -> str:
+        return repr(_today("probe:NO_PROBE"))
+
+
+_NO_PROBE: Any = _NoProbe()
+
+
+class AttentionMethods:
+    across = _Method("layers.attention:CrossAttention.forward")
+    mix = _Method("layers.attention:Attention.attend")
+
+    def turn(self: Any, x: Any, layout: Any) -> Any:
+        """The same as `positions.rotate`."""
+        return self.positions.rotate(x, layout)
+
+    def penalty(self: Any, queries: Any, layout: Any) -> Any:
+        """The same as `positions.bias`."""
+        return self.positions.bias(queries, layout)
+
+    def place(self, queries: Any, keys: Any, layout: Any) -> Any:
+        """Rotated queries and keys, and the bias."""
+        return self.turn(queries, layout), self.turn(keys, layout), self.penalty(queries, layout)
+
+    def recall(self: Any, queries: Any, keys: Any, values: Any, new: Any, cache: Any) -> Any:
+        """`cache.extend`, with the rotated queries and the bias."""
+        keys, values, layout = cache.extend(keys, values, new, self.positions)
+        return self.turn(queries, layout), keys, values, self.penalty(queries, layout), layout
+
+
+class BlockMethods:
+    def add(self: Any, x: Any, sublayer: Any, norm: Any) -> Any:
+        """`residual`, for a sublayer that takes no probe."""
+        return self.residual(x, lambda x, probe: sublayer(x), norm, _today("probe:NO_PROBE"))
+
+    def with_source(
+        self: Any,
+        x: Any,
+        layout: Any,
+        source: Any,
+        probe: Any = _NO_PROBE,
+        cache: Any = None,
+        cross_cache: Any = None,
+    ) -> Any:
+        """The same as calling the block with `source`."""
+        probe = _today("probe:NO_PROBE") if probe is _NO_PROBE else probe
+        return self(x, layout, None, probe, cache, source, cross_cache)
+
+    def without_residuals(self: Any, x: Any, attention: Any, ffn: Any, probe: Any) -> Any:
+        """A block with no residual connections: each sublayer's output replaces its input."""
+        if self.pre_norm:
+            x = probe("middle", attention(self.attention_norm(x)))
+            return probe("output", ffn(self.ffn_norm(x)))
+        x = probe("middle", self.attention_norm(attention(x)))
+        return probe("output", self.ffn_norm(ffn(x)))
+
+
+class _Turned:
+    def __get__(self, instance: Any, owner: Any) -> bool:
+        return (owner if instance is None else instance).rotated
+
+    def __set__(self, instance: Any, value: bool) -> None:
+        instance.rotated = value
+
+
+class LayerCacheAttributes:
+    turned = _Turned()  # the same as `rotated`
+
+    def __init_subclass__(cls: Any) -> None:
+        if "turned" in vars(cls):
+            cls.rotated = vars(cls)["turned"]
+            del cls.turned
+
+
+class TrainerMethods:
+    def under_way(self: Any, steps: int, progress: bool) -> Any:
+        """Train mode and a progress bar, for a loop of your own around `step`."""
+        return self._running(steps, progress)
+
+
+def descend(
+    model: Any,
+    next_loss: Callable[[], Any],
+    steps: int,
+    *,
+    learning_rate: float,
+    warmup: int | None = None,
+    weight_decay: float = 0.01,
+    clip: float | None = 1.0,
+    after_step: Callable[[int], None] = lambda done: None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Any:
+    """`cl.train`, for a function that gives the model's loss on its next batch."""
+    trainer = _descent()(model, steps, learning_rate, warmup, weight_decay, clip)
+    with trainer.under_way(steps, progress) as each_step:
+        import_module("torch").manual_seed(seed)
+        for _ in each_step:
+            trainer.step(next_loss)
+            after_step(trainer.done)
+    return trainer.history
+
+
+@cache
+def _descent() -> Any:
+    def __init__(
+        self: Any, model: Any, steps: int, learning_rate: float, *more: Any, **options: Any
+    ) -> None:
+        options |= dict(zip(("warmup", "weight_decay", "clip"), more), learning_rate=learning_rate)
+        trainer.__init__(self, model, repeat(None), steps, **options)
+
+    trainer = _today("training:Trainer")
+    return type("Descent", (trainer,), {"__init__": __init__})
+
+
+_FORMER_NAMES: dict[str, Callable[[], Any]] = {
+    "training.Descent": _descent,
+    "training.descend": lambda: descend,
+}
 
 
 # A lab could pass ipywidgets as its controls. We draw the equivalent controls, and keep the

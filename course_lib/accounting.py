@@ -3,7 +3,7 @@
 import math
 
 from course_lib.config import Config
-from course_lib.errors import ConfigError, check_choice, check_count
+from course_lib.errors import ConfigError, check_choice, check_count, check_flag, check_type
 
 BITS = {"float32": 32, "float16": 16, "int8": 8, "fp8": 8, "int4": 4}  # for a number in a cache
 GROUP = 32  # tokens whose keys share their scales in a quantised cache
@@ -70,15 +70,9 @@ def parameters(config: Config) -> dict[str, int]:
 
     An LSTM has "lstm" in place of "attention" and "ffn".
     """
+    check_type("config", config, Config, "a model's config")
     width, layers = config.width, range(config.layers)
     positions = config.max_length if config.positions == "learned" else 0
-    norms = 2 * config.layers + (config.norm_place == "pre") + config.embedding_norm
-    norms += config.task == "masked_token"
-    norms += sum(map(config.reads_source, layers))
-    norms += config.task == "translate" and config.norm_place == "pre"
-    attention = [shape for i in layers for shape in _attention_matrices(config, i)]
-    ffn = [shape for i in layers for shape in _ffn_matrices(config, i)]
-
     output = _count(_output_matrices(config), bias=not config.writes)
     if config.task != "classify" and config.tie_embeddings:
         output -= _count(_output_matrices(config)[-1:])  # the embedding table, already counted
@@ -88,11 +82,13 @@ def parameters(config: Config) -> dict[str, int]:
         gates = sum(4 * state * ((state if i else width) + state + 2) for i in layers)
         lstm = gates + (state + 1) * width
         return {"embeddings": embeddings, "lstm": lstm, "norms": 4 * width, "output": output}
+    attention = [shape for i in layers for shape in _attention_matrices(config, i)]
+    ffn = [shape for i in layers for shape in _ffn_matrices(config, i)]
     return {
         "embeddings": embeddings,
         "attention": _count(attention, config.attention_bias),
         "ffn": _count(ffn, config.ffn_bias),
-        "norms": norms * width * {"layer": 2, "rms": 1, "none": 0}[config.norm],
+        "norms": _norms(config) * width * {"layer": 2, "rms": 1, "none": 0}[config.norm],
         "output": output,
     }
 
@@ -109,6 +105,7 @@ def flops(config: Config, tokens: int) -> dict[str, int]:
     A multiply-add counts as two. Only matrix products count: not norms, softmax or activations.
     A translator reads a source of `tokens`, and as many of its translation.
     """
+    check_type("config", config, Config, "a model's config")
     config.check_transformer()
     check_count("tokens", tokens)
     layers = range(config.layers)
@@ -133,7 +130,9 @@ def pass_flops(config: Config, new: int, seen: int) -> int:
 
 def generation_flops(config: Config, prompt: int, new: int, cached: bool = True) -> list[int]:
     """The operations behind each of `new` tokens. The first step reads the prompt either way."""
-    check_count("new", new)
+    check_count("prompt", prompt)
+    check_count("new", new, most=1_000_000)
+    check_flag("cached", cached)
     lengths = range(prompt, prompt + new)
     return [pass_flops(config, 1 if cached and n > prompt else n, n) for n in lengths]
 
@@ -171,6 +170,17 @@ def short(count: float) -> str:
 Matrices = list[tuple[int, int]]  # (inputs, outputs) of each
 
 
+def _norms(config: Config) -> int:
+    in_blocks = sum(3 if config.reads_source(i) else 2 for i in range(config.layers))
+    others = [
+        config.embedding_norm,
+        config.norm_place == "pre",  # after the last layer
+        config.norm_place == "pre" and config.task == "translate",  # after the encoder
+        config.task == "masked_token",  # in the prediction head
+    ]
+    return in_blocks + others.count(True)
+
+
 def _attention_matrices(config: Config, layer: int) -> Matrices:
     matrices = []
     for cross in (False, True) if config.reads_source(layer) else (False,):
@@ -194,6 +204,7 @@ def _output_matrices(config: Config) -> Matrices:
 
 
 def _check_one_stack(config: Config) -> None:
+    check_type("config", config, Config, "a model's config")
     config.check_transformer()
     if config.task == "translate":
         raise ConfigError(

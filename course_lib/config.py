@@ -1,10 +1,14 @@
 """The settings that tell one Transformer from another."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import index
 from typing import Any, Literal, get_args, get_origin
 
-from course_lib.errors import ConfigError, check_choice, check_count
+from course_lib.errors import ConfigError, check_choice, check_count, shown
+
+_MOST_LAYERS, _LARGEST_SIZE = 10_000, 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,9 +17,9 @@ class Config:
 
     # Sizes
     vocab_size: int
-    width: int  # d, the width of the residual stream
+    width: int  # d_model, also called the hidden size
     layers: int
-    heads: int  # query heads in a layer
+    heads: int  # query heads in a layer; an LSTM has 0
     head_size: int  # d_k; heads * head_size need not equal the width
     ffn_width: int  # d_ff, the neurons in a layer
     max_length: int  # the length it was built for; a hard limit only with learned positions
@@ -45,17 +49,17 @@ class Config:
     attention_dropout: float = 0.0  # on the attention weights
     embedding_dropout: float = 0.0
 
-    # The way in and the way out
-    segments: int = 0  # rows in the table that marks a text's first and second sentence
+    # The embeddings and the output layer
+    segments: int = 0  # segment embeddings, which mark the first and second sentence of a pair
     embedding_norm: bool = False
-    tie_embeddings: bool = True  # score next tokens with the embedding table itself
+    tie_embeddings: bool = True  # weight tying: the LM head is the embedding matrix
     task: Literal["next_token", "masked_token", "classify", "translate"] = "next_token"
     labels: tuple[str, ...] = ()  # a classifier's classes
     pool_activation: Literal["tanh", "relu"] = "tanh"
 
     # A translator's first layers are its encoder, and the rest are its decoder.
     encoder_layers: int = 0
-    target_vocab_size: int | None = None  # it writes only the first so many tokens; None for all
+    target_vocab_size: int | None = None  # it generates only the first so many tokens; None for all
 
     recurrent: bool = False  # True puts an LSTM, with states of `ffn_width`, in place of the blocks
 
@@ -66,6 +70,11 @@ class Config:
     kept_layers: tuple[int, ...] | None = None  # each layer's number before others were dropped
 
     def __post_init__(self) -> None:
+        may_be_zero = ["segments", "encoder_layers"]
+        if self.recurrent is True:  # it has no heads, whatever was given or saved
+            may_be_zero += ["heads", "head_size"]
+            for name, none in {"heads": 0, "head_size": 0, "kv_heads": None}.items():
+                object.__setattr__(self, name, none)
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if get_origin(field.type) is Literal:
@@ -73,18 +82,21 @@ class Config:
             elif field.type is bool:
                 check_choice(field.name, value, (True, False), ConfigError)
             elif field.type is int:
-                least = 0 if field.name in ("segments", "encoder_layers") else 1
-                check_count(field.name, value, least, ConfigError)
+                least = 0 if field.name in may_be_zero else 1
+                most = _MOST_LAYERS if field.name in ("layers", "heads") else _LARGEST_SIZE
+                check_count(field.name, value, least, ConfigError, most)
             elif field.type is float:
                 _check_number(field.name, value)
+        if isinstance(self.labels, str):
+            raise ConfigError(f"labels is {shown(self.labels)}. Pass a list of class names.")
+        self._freeze("labels", tuple)
         self._check_combinations()
         self._check_translator()
-        object.__setattr__(self, "labels", tuple(self.labels))
         self._freeze_kept("kept_heads", self.heads)
         self._freeze_kept("kept_cross_heads", self.heads)
         self._freeze_kept("kept_neurons", self.ffn_width)
         if self.kept_layers is not None:
-            object.__setattr__(self, "kept_layers", tuple(self.kept_layers))
+            self._freeze("kept_layers", _integers)
             if len(self.layer_ids) != self.layers or self.layer_ids != tuple(
                 sorted({*self.layer_ids})
             ):
@@ -132,7 +144,7 @@ class Config:
 
     def kv_of_head(self, layer: int, cross: bool = False) -> tuple[int, ...]:
         """For each query head of this layer, which of the layer's key-value heads it reads."""
-        group_size = self.heads // (self.kv_heads or self.heads)
+        group_size = self.heads // self.kv_heads if self.kv_heads else 1
         heads = self.cross_head_ids(layer) if cross else self.head_ids(layer)
         groups = [head // group_size for head in heads]
         surviving = sorted(set(groups))
@@ -171,8 +183,10 @@ class Config:
             )
         if not self.causal:
             raise ConfigError("A translator's decoder must not see ahead. Leave `causal` out.")
-        if self.target_vocab_size not in (None, *range(1, self.vocab_size + 1)):
-            raise ConfigError(f"target_vocab_size must be None, or from 1 to {self.vocab_size}.")
+        if self.target_vocab_size is not None:
+            check_count(
+                "target_vocab_size", self.target_vocab_size, 1, ConfigError, self.vocab_size
+            )
 
     def check_transformer(self) -> None:
         """Refuse an LSTM where heads, neurons or a KV cache are wanted."""
@@ -185,19 +199,31 @@ class Config:
     def _freeze_kept(self, name: str, count: int) -> None:
         if getattr(self, name) is None:
             return
-        kept = tuple(tuple(ids) for ids in getattr(self, name))
+        kept = self._freeze(name, lambda layers: tuple(map(_integers, layers)))
         in_order = all(list(ids) == sorted(set(ids) & set(range(count))) for ids in kept)
         if len(kept) != self.layers or not in_order:
             raise ConfigError(
                 f"{name} does not fit the model. Give a rising list of ids below {count} "
                 f"for each of the {self.layers} layers."
             )
-        object.__setattr__(self, name, kept)
+
+    def _freeze(self, name: str, frozen: Callable[[Any], tuple[Any, ...]]) -> tuple[Any, ...]:
+        try:
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+        except TypeError:
+            raise ConfigError(
+                f"{name} is {shown(getattr(self, name))}. Pass a list, as cl.Config describes."
+            ) from None
+        return getattr(self, name)
+
+
+def _integers(values: Any) -> tuple[int, ...]:
+    return tuple(map(index, values))
 
 
 def _check_number(name: str, value: object) -> None:
     if name.endswith("dropout"):
         if not (isinstance(value, int | float) and 0 <= value < 1):
             raise ConfigError(f"{name} is {value!r}. Pass a probability from 0 to below 1.")
-    elif not (isinstance(value, int | float) and value > 0):
+    elif not (isinstance(value, int | float) and 0 < value < 1e38):
         raise ConfigError(f"{name} is {value!r}. Pass a number above 0.")

@@ -1,22 +1,21 @@
 """How good is a model? Loss, perplexity, and what it expects next."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from course_lib.data import Story, examples
-from course_lib.data.examples import IGNORED, Batch, Examples, Labels, encode, label_numbers
-from course_lib.errors import InputError, check_count
+from course_lib import seeds
+from course_lib.data import Story
+from course_lib.data.examples import IGNORED, Batch, Examples, Labels, Texts, encode, label_numbers
+from course_lib.errors import InputError, check_count, check_type
 from course_lib.layers import KVCache
-from course_lib.models import Model, mode
+from course_lib.models import Model, check_model, mode
 from course_lib.models.inputs import check_ids, check_length
 from course_lib.probe import Probe
 from course_lib.progress import progress
 
-Texts = Tensor | str | Sequence[str]
 _NUMBERS_AT_ONCE = 4_000_000  # in the largest tensor of a batch: 16 MB
 
 
@@ -35,8 +34,9 @@ def token_losses(
 
 
 def cached_losses(model: Model, ids: Tensor, cache: KVCache) -> Tensor:
-    """`token_losses` for a text that is read through this cache, as it would be while writing."""
+    """`token_losses` for a text that passes through this cache, as it would in generation."""
     _check_has_next(model, ids)
+    check_type("cache", cache, KVCache, "one such as cl.caches.window(64)")
     check_length(model.config, cache.length + ids.shape[1] - 1)
     cache.check(model, len(ids), ids.shape[1] - 1)
     ids, losses = ids.to(model.device, torch.long), []
@@ -56,8 +56,10 @@ def next_token_loss(model: Model, ids: Tensor, probe: Probe | None = None) -> Te
     return token_losses(model, ids, probe).mean()
 
 
-def loss(model: Model, texts: Texts, probe: Probe | None = None) -> float:
+def loss(model: Model, texts: Texts | str, probe: Probe | None = None) -> float:
     """The mean loss a token, in nats, on rows of ids or on texts. Dropout and gradients are off."""
+    check_predicts_next(model)
+    check_type("texts", texts, Iterable, "a text, a list of texts, or rows of ids")
     if isinstance(texts, Tensor):
         check_ids(model.config, texts)
         per_row = texts.shape[1] * max(model.config.vocab_size, model.config.ffn_width)
@@ -72,9 +74,9 @@ def loss(model: Model, texts: Texts, probe: Probe | None = None) -> float:
     return torch.cat(losses).mean().item()
 
 
-def perplexity(model: Model, texts: Texts, probe: Probe | None = None) -> float:
+def perplexity(model: Model, texts: Texts | str, probe: Probe | None = None) -> float:
     """e to the loss: the model is as unsure as if it chose evenly among this many tokens."""
-    return math.exp(loss(model, texts, probe))
+    return torch.tensor(loss(model, texts, probe), dtype=torch.float64).exp().item()  # or inf
 
 
 def text_losses(logits: Tensor, batch: Batch) -> Tensor:
@@ -114,9 +116,10 @@ def mean_loss(model: Model, texts: Examples, probe: Probe | None = None) -> floa
     return float(losses @ due / due.sum())
 
 
-def class_logits(model: Model, texts: examples.Texts, probe: Probe | None = None) -> Tensor:
+def class_logits(model: Model, texts: Texts, probe: Probe | None = None) -> Tensor:
     """A classifier's logits, (texts, labels). Each text is cut to the model's length."""
-    if model.config.task != "classify":
+    check_model(model)
+    if not model.classifies:
         raise InputError(f"{model.name} is no classifier. Measure its perplexity instead.")
     encoded = encode(model.config, model.tokenizer_or_none, texts)
     logits = torch.empty(len(encoded), len(model.config.labels))
@@ -127,17 +130,14 @@ def class_logits(model: Model, texts: examples.Texts, probe: Probe | None = None
     return logits
 
 
-def correct(
-    model: Model, texts: examples.Texts, labels: Labels, probe: Probe | None = None
-) -> Tensor:
+def correct(model: Model, texts: Texts, labels: Labels, probe: Probe | None = None) -> Tensor:
     """For each text, whether a classifier gives it its label."""
+    check_model(model)
     answers = label_numbers(model.config, texts, labels)
     return class_logits(model, texts, probe).argmax(dim=1) == torch.tensor(answers)
 
 
-def accuracy(
-    model: Model, texts: examples.Texts, labels: Labels, probe: Probe | None = None
-) -> float:
+def accuracy(model: Model, texts: Texts, labels: Labels, probe: Probe | None = None) -> float:
     """The share of the texts that a classifier gives their label."""
     return correct(model, texts, labels, probe).double().mean().item()
 
@@ -149,16 +149,20 @@ def paired_interval(
 
     Pairing cancels the luck of which examples are hard, so only those that changed widen it.
     """
+    for name, results in {"before": before, "after": after}.items():
+        check_type(name, results, Tensor, "a tensor with one result for each example")
+    if weights is not None and getattr(weights, "shape", None) != before.shape:
+        raise InputError("Pass a tensor with one weight for each example, or no weights.")
     if before.shape != after.shape or before.ndim != 1 or len(before) == 0:
         raise InputError("Pass one result for each example, before and after, in the same order.")
-    change = after.double().cpu() - before.double().cpu()
-    counts = torch.ones_like(change) if weights is None else weights.to(change)
+    change = after.cpu().double() - before.cpu().double()
+    counts = torch.ones_like(change) if weights is None else weights.cpu().double()
 
     def mean(places: Tensor | slice) -> Tensor:
         return change[places] @ counts[places] / counts[places].sum()
 
-    dice = torch.Generator().manual_seed(0)
-    redrawn = (torch.randint(len(change), change.shape, generator=dice) for _ in range(4000))
+    generator = seeds.generator(0)
+    redrawn = (torch.randint(len(change), change.shape, generator=generator) for _ in range(4000))
     means = torch.stack([mean(places) for places in redrawn])
     return mean(slice(None)).item(), means.quantile(0.025).item(), means.quantile(0.975).item()
 
@@ -193,9 +197,10 @@ def story_accuracy(model: Model, stories: Sequence[Story], probe: Probe | None =
 
 def check_predicts_next(model: Model) -> None:
     """Refuse an encoder, or a translator, where the next tokens of one text are wanted."""
-    if model.config.task == "translate":
+    check_model(model)
+    if model.translates:
         raise InputError(f"{model.name} is a translator. Call cl.translate(model, text).")
-    if model.config.task != "next_token":
+    if not model.predicts_next_token:
         raise InputError(
             f"The task of {model.name} is {model.config.task!r}, so it predicts no next token. "
             "Use a decoder, such as cl.load('storyteller')."

@@ -1,4 +1,4 @@
-"""Writing text: predict a token, append it, and ask again."""
+"""Autoregressive generation: predict a token, append it, and repeat."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from course_lib import seeds
 from course_lib.caches import preallocated
-from course_lib.errors import InputError, check_count
+from course_lib.errors import InputError, check_count, check_flag, check_number, shown
 from course_lib.evaluation import check_predicts_next
 from course_lib.layers import KVCache
 from course_lib.models import Model, mode
@@ -47,8 +48,8 @@ def generate(
     tokens = stream(
         model, ids, max_new_tokens, cache=cache, keep=keep, stop=stop, probe=probe, **sampling
     )
-    with bar("writing", "token", iterable=tokens, total=max_new_tokens) as shown:
-        return torch.cat([ids.to(model.device), *(new[:, None] for new in shown)], dim=1)
+    with bar("generating", "token", iterable=tokens, total=max_new_tokens) as each_step:
+        return torch.cat([ids.to(model.device), *(new[:, None] for new in each_step)], dim=1)
 
 
 def stream(
@@ -73,6 +74,12 @@ def stream(
     check_predicts_next(model)
     check_ids(model.config, ids, keep)
     check_count("max_new_tokens", max_new_tokens, least=0)
+    if isinstance(stop, str):
+        raise InputError(
+            f"stop is {shown(stop)}. Pass True or False: it says whether to stop at the end token. "
+            "To stop at some text, leave a loop over cl.stream_text when that text comes."
+        )
+    check_flag("stop", stop)
     if temperature is None:
         temperature = 0.0 if top_k is None and top_p is None else 1.0
     _check_sampling(temperature, top_k, top_p)
@@ -80,9 +87,10 @@ def stream(
     keep = torch.ones_like(ids, dtype=torch.bool) if keep is None else keep.to(model.device)
     if not keep.any(dim=1).all():
         raise InputError("One prompt is all padding. Give every prompt a token or more.")
-    check_length(model.config, int(keep.sum(dim=1).max()) + max_new_tokens)
+    fed = max(max_new_tokens - 1, 0)  # the last new token is never an input
+    check_length(model.config, int(keep.sum(dim=1).max()) + fed)
     store = _cache_for(model, ids, max_new_tokens, cache)
-    dice = None if seed is None else torch.Generator().manual_seed(seed)
+    generator = None if seed is None else seeds.generator(seed)
     end_ids = ids.new_tensor(model.tokenizer.end_ids if stop and model.has_tokenizer else [])
 
     def steps(ids: Tensor, keep: Tensor) -> Iterator[Tensor]:
@@ -91,12 +99,12 @@ def stream(
             last_real = keep.cumsum(dim=1).argmax(dim=1)
             with mode(model, training=False) if model.training else torch.no_grad():
                 logits = model(ids, keep, probe=probe, cache=store, at=last_real)
-            new = choose(logits, temperature, top_k, top_p, dice)
+            new = choose(logits, temperature, top_k, top_p, generator)
             if ended.any():
                 new = new.masked_fill(ended, model.tokenizer.pad_id)
-            if store is None:  # read the whole text again
+            if store is None:  # the whole sequence is the next input
                 ids, keep = torch.cat([ids, new[:, None]], 1), torch.cat([keep, ~ended[:, None]], 1)
-            else:  # the cache holds all that the past has to say
+            else:  # the cache holds the earlier tokens' keys and values
                 ids, keep = new[:, None], ~ended[:, None]
             ended = ended | torch.isin(new, end_ids)
             yield new
@@ -109,11 +117,11 @@ def stream(
 
 def _cache_for(model: Model, ids: Tensor, new: int, cache: KVCache | bool | None) -> KVCache | None:
     if isinstance(cache, bool | None):
-        wanted = model.config.causal and not model.config.recurrent if cache is None else cache
+        wanted = model.can_cache if cache is None else cache
         return preallocated(ids.shape[1] + min(new, _FIRST_SLOTS), grow=True) if wanted else None
     if not isinstance(cache, KVCache):
         raise InputError(
-            f"cache is {cache!r}. Pass True or False, or one such as cl.caches.window(64)."
+            f"cache is {shown(cache)}. Pass True or False, or one such as cl.caches.window(64)."
         )
     cache.check(model, len(ids), ids.shape[1] - cache.length + new - 1)  # the last is never fed
     if not cache.has_read(ids[:, :-1][:, : cache.length]):
@@ -126,6 +134,7 @@ def _cache_for(model: Model, ids: Tensor, new: int, cache: KVCache | bool | None
 
 def complete(model: Model, text: str, max_new_tokens: int = 20, **options: Any) -> str:
     """`generate` from text to text, with the same options."""
+    check_predicts_next(model)
     ids = torch.tensor([model.tokenizer.encode(text)])
     out = generate(model, ids, max_new_tokens, **options)
     return model.tokenizer.decode(out[0])
@@ -133,6 +142,7 @@ def complete(model: Model, text: str, max_new_tokens: int = 20, **options: Any) 
 
 def stream_text(model: Model, text: str, max_new_tokens: int = 20, **options: Any) -> Iterator[str]:
     """`stream` from text to text: the new text in pieces, each a whole number of characters."""
+    check_predicts_next(model)
     prompt = model.tokenizer.encode(text)
     tokens = stream(model, torch.tensor([prompt]), max_new_tokens, **options)
     return model.tokenizer.decode_stream((int(new) for new in tokens), after=prompt)
@@ -143,35 +153,34 @@ def choose(
     temperature: float = 0.0,
     top_k: int | None = None,
     top_p: float | None = None,
-    dice: torch.Generator | None = None,
+    generator: torch.Generator | None = None,
 ) -> Tensor:
     """One token for each text: the likeliest at temperature 0, and otherwise a random draw."""
     if temperature == 0:
         return logits.argmax(dim=-1)
-    chances = probabilities(logits, temperature, top_k, top_p)
-    return torch.multinomial(chances.cpu(), 1, generator=dice)[:, 0].to(logits.device)
+    distribution = probabilities(logits, temperature, top_k, top_p)
+    return torch.multinomial(distribution.cpu(), 1, generator=generator)[:, 0].to(logits.device)
 
 
 def probabilities(
     logits: Tensor, temperature: float = 1.0, top_k: int | None = None, top_p: float | None = None
 ) -> Tensor:
-    """The chances to draw from: sharpened or flattened, then cut to the likeliest tokens."""
+    """The distribution to sample from, after the temperature and the top-k and top-p filters."""
     _check_sampling(temperature, top_k, top_p)
     ranked, order = logits.float().sort(dim=-1, descending=True, stable=True)
     ranked = (ranked - ranked[..., :1]) / max(temperature, 1e-30)
     if top_k is not None:
         ranked[..., top_k:] = -torch.inf
     if top_p is not None and top_p < 1:
-        chances = ranked.softmax(dim=-1)
-        ahead = chances.cumsum(dim=-1) - chances  # the total of all likelier tokens
+        each = ranked.softmax(dim=-1)
+        ahead = each.cumsum(dim=-1) - each  # the total of all likelier tokens
         ranked = ranked.masked_fill(ahead >= top_p, -torch.inf)
     return torch.zeros_like(ranked).scatter(-1, order, ranked.softmax(dim=-1))
 
 
 def _check_sampling(temperature: float, top_k: int | None, top_p: float | None) -> None:
-    if not 0 <= temperature < float("inf"):
-        raise InputError(f"temperature is {temperature}. Pass 0 (greedy) or a number above it.")
+    check_number("temperature", temperature, "0 (greedy) or a number above it", lambda x: x >= 0)
     if top_k is not None:
         check_count("top_k", top_k)
-    if top_p is not None and not 0 < top_p <= 1:
-        raise InputError(f"top_p is {top_p}. Pass a probability above 0, and 1 at most.")
+    if top_p is not None:
+        check_number("top_p", top_p, "a probability above 0, and 1 at most", lambda x: 0 < x <= 1)

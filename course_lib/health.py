@@ -187,11 +187,9 @@ def _cache() -> Iterator[Finding]:
 
 
 def _trial() -> Iterator[Finding]:
-    import torch
+    from course_lib import evaluation, labs, seeds, weights
 
-    from course_lib import evaluation, labs, weights
-
-    with torch.random.fork_rng(devices=[]):
+    with seeds.global_generator():
         model = weights.load("storyteller")
         (guess,) = evaluation.top_tokens(model, _PROMPT, count=1)
         labs.HeadLab(model).still().mimebundle()

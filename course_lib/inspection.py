@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from functools import partial
+from numbers import Integral
 
 import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from course_lib.errors import InputError, check_choice
+from course_lib.errors import InputError, check_choice, check_count, check_type
 from course_lib.evaluation import check_predicts_next
-from course_lib.models import Model, mode
-from course_lib.models.inputs import check_at, check_ids
+from course_lib.models import Model, check_model, mode
+from course_lib.models.inputs import check_at, check_ids, checked_probe
 from course_lib.probe import Probe
 
 PATCH_SITES = ("input", "middle", "output", "attention.out", "ffn.out", "ffn.neurons")
@@ -19,19 +20,27 @@ PATCH_SITES = ("input", "middle", "output", "attention.out", "ffn.out", "ffn.neu
 def logit_lens(model: Model, ids: Tensor, at: int = -1, probe: Probe | None = None) -> Tensor:
     """What the model would predict at one token if it stopped early: (1 + layers, batch, vocab).
 
-    Row 0 reads the embeddings, and the last row is the model's own logits.
+    Row 0 reads the embeddings, and the last row is the model's own logits. The default token is
+    the one that the model predicts from: the last, or a classifier's first.
     """
+    check_model(model)
     model.config.check_transformer()
-    lens = (probe or Probe()) + Probe(record=["embedding", "layers.*.output"])
+    check_type("at", at, Integral, "the index of one token")
+    at, probe = 0 if at == -1 and model.classifies else at, checked_probe(probe)
     sites = ["embedding", *(f"layers.{i}.output" for i in range(model.config.layers))]
+    lens = probe + Probe(record=sites)
     with mode(model, training=False):
         model(ids, probe=lens, at=at)
+        probe.take_from(lens)
         streams = torch.stack([lens.seen[site][:, at] for site in sites])
         return model.predict(model.stack.norm(streams))
 
 
 def patch(donor: Probe, sites: str | Iterable[str], tokens: Iterable[int] | None = None) -> Probe:
     """A probe that puts what `donor` recorded into another run: at these tokens, or at all."""
+    check_type("donor", donor, Probe, "the probe that recorded the clean run")
+    check_type("sites", sites, Iterable, "a site's name, or a list of them")
+    check_type("tokens", tokens, Iterable | None, "a list of positions, or None for all")
     where = slice(None) if tokens is None else list(tokens)
 
     def edit_for(site: str) -> Probe:
@@ -57,15 +66,18 @@ def patch(donor: Probe, sites: str | Iterable[str], tokens: Iterable[int] | None
 def patching_map(
     model: Model, donor: Tensor, patient: Tensor, answer: int, rival: int, site: str = "ffn.out"
 ) -> Tensor:
-    """How much of the donor's answer one patch carries into the patient's run: (layers, tokens).
+    """Activation patching from a clean run, `donor`, into a corrupted one: (layers, tokens).
 
     The measure is the logit of `answer` minus that of `rival`, at the last token. 0 is the
-    patient's own value and 1 the donor's. Both texts are (1, tokens), and equally long.
+    corrupted run's value and 1 the clean run's. Both inputs are (1, tokens), and equally long.
     """
     check_predicts_next(model)
     check_choice("site", site, PATCH_SITES)
     check_ids(model.config, donor)
     check_ids(model.config, patient)
+    for name, token in {"answer": answer, "rival": rival}.items():
+        token = token.item() if isinstance(token, Tensor) and token.ndim == 0 else token
+        check_count(name, token, least=0)
     check_ids(model.config, torch.tensor([[answer, rival]]))
     if donor.shape != patient.shape or len(donor) != 1:
         raise InputError(
@@ -73,20 +85,22 @@ def patching_map(
             "Pass two texts with the same number of tokens, each as (1, tokens)."
         )
 
-    def lead(logits: Tensor) -> Tensor:
+    def logit_difference(logits: Tensor) -> Tensor:
         return logits[:, answer] - logits[:, rival]
 
     tokens, given, own = donor.shape[1], Probe(f"layers.*.{site}"), Probe("*.input")
     rows = []
     with mode(model, training=False):
-        high, low = lead(model(donor, probe=given, at=-1)), lead(model(patient, probe=own, at=-1))
+        high = logit_difference(model(donor, probe=given, at=-1))
+        low = logit_difference(model(patient, probe=own, at=-1))
         if torch.allclose(high, low):
             raise InputError("Both texts favour the answer equally. Choose two that differ on it.")
         for layer in tqdm(range(model.config.layers), "patching", delay=2, leave=False):
             name, stream = f"layers.{layer}.{site}", own.seen[f"layers.{layer}.input"]
             probe = Probe(edit={name: partial(_one_token_a_row, given.seen[name])})
             resume = layer, stream.expand(tokens, -1, -1)
-            rows.append(lead(model(patient.expand(tokens, -1), probe=probe, resume=resume, at=-1)))
+            logits = model(patient.expand(tokens, -1), probe=probe, resume=resume, at=-1)
+            rows.append(logit_difference(logits))
     return (torch.stack(rows) - low) / (high - low)
 
 

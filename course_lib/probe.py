@@ -5,15 +5,16 @@ The probe travels down `forward` as an argument, so nothing is ever stored on th
 """
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import Any
 
 from torch import Tensor
 
-from course_lib.errors import ProbeError
+from course_lib.errors import ProbeError, shown
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,19 @@ class Probe:
         self, record: str | Iterable[str] = (), edit: Mapping[str, Edit] | None = None
     ) -> None:
         self.seen: dict[str, Tensor] = {}
-        self._record = [record] if isinstance(record, str) else list(record)
+        if not isinstance(edit, Mapping | None):
+            raise ProbeError(f"edit is {shown(edit)}. Pass {{site: function}}.")
+        several = isinstance(record, Iterable) and not isinstance(record, str | Tensor)
+        self._record: list[Any] = list(record) if several else [record]
         self._edits = list((edit or {}).items())
         self._offered: set[str] = set()
         self._prefix = ""
+        self._idle = not (self._record or self._edits)
         for pattern in self._patterns():
             if not isinstance(pattern, str):
-                raise ProbeError(f"{pattern!r} is no site name. Pass text, such as '*.weights'.")
+                raise ProbeError(
+                    f"{shown(pattern)} is no site name. Pass text, such as '*.weights'."
+                )
         for pattern, function in self._edits:
             if not (callable(function) or isinstance(function, ById)):
                 raise ProbeError(
@@ -53,7 +60,7 @@ class Probe:
 
     def __call__(self, name: str, tensor: Tensor, ids: Sequence[int] = ()) -> Tensor:
         """Offer a tensor under a name, and get back the tensor to go on with."""
-        if not self.wants(name):
+        if self._idle or not self.wants(name):
             return tensor
         site = self._prefix + name
         for pattern, edit in self._edits:
@@ -65,7 +72,7 @@ class Probe:
 
     def wants(self, *names: str) -> bool:
         """Would any of these sites be recorded or edited? If not, a layer may skip building it."""
-        if not (self._record or self._edits):
+        if self._idle:
             return False
         sites = [self._prefix + name for name in names]
         self._offered.update(sites)
@@ -78,7 +85,7 @@ class Probe:
 
     def at(self, name: str) -> "Probe":
         """The same probe, one level down: its sites' names start with `name`."""
-        if not (self._record or self._edits):
+        if self._idle:
             return self
         below = copy.copy(self)
         below._prefix = f"{self._prefix}{name}."
@@ -87,24 +94,36 @@ class Probe:
     def __add__(self, other: "Probe") -> "Probe":
         """A new probe that does the work of both."""
         both = Probe(self._record + other._record)
-        both._edits = self._edits + other._edits
+        both._edits, both._idle = self._edits + other._edits, self._idle and other._idle
         return both
 
     def __repr__(self) -> str:
         return f"Probe(record={self._record}, edit={[pattern for pattern, _ in self._edits]})"
 
-    @contextmanager
-    def run(self) -> Iterator[None]:
+    def run(self) -> AbstractContextManager[None]:
         """Bracket one pass through a model: start afresh, and refuse a pattern that met no site."""
-        self.seen, self._offered = {}, set()
-        yield
+        return nullcontext() if self._idle else self._run()
+
+    def check_patterns(self, sites: Collection[str]) -> None:
+        """Refuse a pattern that matches none of these sites."""
         for pattern in self._patterns():
-            if not any(fnmatchcase(site, pattern) for site in self._offered):
-                near = get_close_matches(pattern, sorted(self._offered), n=4, cutoff=0)
+            if not any(fnmatchcase(site, pattern) for site in sites):
+                near = get_close_matches(pattern, sorted(sites), n=4, cutoff=0)
                 raise ProbeError(
                     f"No site in this run matches {pattern!r}. The nearest are {', '.join(near)}. "
                     "Record '*' to list them all."
                 )
+
+    def take_from(self, other: "Probe") -> None:
+        """Fill `seen` from a run of `other`, such as `self + more`, with our own sites."""
+        wanted = (site for site in other.seen if any(fnmatchcase(site, p) for p in self._record))
+        self.seen = {site: other.seen[site] for site in wanted}
+
+    @contextmanager
+    def _run(self) -> Iterator[None]:
+        self.seen, self._offered = {}, set()
+        yield
+        self.check_patterns(self._offered)
 
     def _patterns(self) -> list[str]:
         return self._record + [pattern for pattern, _ in self._edits]

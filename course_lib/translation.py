@@ -195,7 +195,7 @@ def _is_english(word: str) -> bool:
 
 
 def _translation(
-    model: Model, source: _Sentence, row: list[int], total: float, penalty: float
+    model: Model, source: _Sentence, row: list[int], total: float, length_penalty: float
 ) -> Translation:
     tokenizer = model.tokenizer
     ids = [token for token in row if token != tokenizer.pad_id]
@@ -205,7 +205,7 @@ def _translation(
         source_ids=source.ids,
         ids=ids,
         total=total,
-        score=total / (len(ids) - 1) ** penalty,
+        score=total / (len(ids) - 1) ** length_penalty,
         unknown=source.unknown,
         finished=finished,
     )

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import course_lib as cl
-from course_lib.layers.linear import linear
+from course_lib.kernels import linear
 from course_lib.models import Model
 from scripts.machine import hardware
 

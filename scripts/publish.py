@@ -45,11 +45,11 @@ def publish(address: str, branch: str = "main", root: Path = ROOT) -> None:
     for path in lessons:
         notebook, links = rules.read(path), badges(address, branch, path.name)
         title, colab = notebook.cells[:2]
-        title.source = _LESSON_BADGES.sub("", title.source) + f"\n\n{links}" * bool(links)
+        title.source = _LESSON_BADGES.sub("", title.source) + (f"\n\n{links}" if links else "")
         colab.source = rules.colab_cell(f"{address.rstrip('/')}@{branch}")
         nbformat.write(notebook, path)
     readme, links = root / "README.md", badges(address, branch, lessons[0].name)
-    text = _BADGES.sub(f"\n{links}\n" * bool(links), readme.read_text(encoding="utf-8"))
+    text = _BADGES.sub(f"\n{links}\n" if links else "", readme.read_text(encoding="utf-8"))
     readme.write_text(text, encoding="utf-8", newline="\n")
     print(f"Wrote {address} into {len(lessons)} lessons and the README. Commit them, and push.")
 

@@ -1,6 +1,7 @@
 """Models that learn one thing: which language someone speaks, up to 200 tokens after the clue."""
 
 import random
+from collections.abc import Iterator
 from functools import cache
 
 import torch
@@ -21,8 +22,8 @@ _tokenizer = cache(cl.data.story_tokenizer)
 
 def stories(use: str, distance: int, count: int) -> list[cl.data.Story]:
     """Stories of one distance. Each `use` has its own."""
-    dice = random.Random(f"{use} {distance}")
-    return [cl.data.language_story(dice.getrandbits(64), distance) for _ in range(count)]
+    rng = random.Random(f"{use} {distance}")
+    return [cl.data.language_story(rng.getrandbits(64), distance) for _ in range(count)]
 
 
 @cache
@@ -45,13 +46,22 @@ def trained(seed: int, rate: float, contender: str) -> Model:
     if contender == "chrono":
         torch.manual_seed(seed)
         open_forget_gates(next(m for m in model.modules() if type(m) is torch.nn.LSTM), span=200)
-    dice, steps = random.Random(seed), iter(range(STEPS))
 
-    def next_loss() -> Tensor:
-        distance = round(5 * 40 ** dice.random())  # as many from 5 to 32 as from 32 to 200
-        return _loss(model, *_batch(f"train {seed} {next(steps)}", distance, BATCH))
+    def batches() -> Iterator[tuple[Tensor, ...]]:
+        rng = random.Random(seed)
+        for step in range(STEPS):
+            distance = round(5 * 40 ** rng.random())  # as many from 5 to 32 as from 32 to 200
+            yield _batch(f"train {seed} {step}", distance, BATCH)
 
-    cl.training.descend(model, next_loss, STEPS, learning_rate=rate, seed=seed, progress=False)
+    cl.train(
+        model,
+        batches(),
+        STEPS,
+        learning_rate=rate,
+        objective=lambda model, batch: _loss(model, *batch),
+        seed=seed,
+        progress=False,
+    )
     return model
 
 

@@ -28,10 +28,10 @@ def tiny(**changes):
 
 def shaken(model, size=0.15):
     """Biases of 0 and norm weights of 1 would hide a mistake in how they are used."""
-    dice = torch.Generator().manual_seed(1)
+    generator = torch.Generator().manual_seed(1)
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter += size * torch.randn(parameter.shape, generator=dice)
+            parameter += size * torch.randn(parameter.shape, generator=generator)
     return model.eval()
 
 

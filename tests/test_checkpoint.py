@@ -9,6 +9,10 @@ from course_lib.weights import checkpoint
 from tests.helpers import random_ids, tiny
 
 
+def files(folder):
+    return [path for path in folder.iterdir() if path.name != ".lock"]
+
+
 def same(a, b):
     return a.config == b.config and torch.equal(a(random_ids()), b(random_ids()))
 
@@ -32,13 +36,13 @@ def test_saving_again_replaces_the_checkpoint_and_nothing_else(storyteller, tmp_
     cl.save(tiny(), tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     cl.save(storyteller, tmp_path)
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [
+    assert sorted(path.suffix for path in files(tmp_path)) == [
         ".json",
         ".json",
         ".safetensors",
         ".txt",
     ]
-    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
+    assert len({path.stat().st_mode for path in files(tmp_path)}) == 1
     prompt = "Leo grew up in Italy. Leo speaks"
     assert cl.complete(cl.load(tmp_path), prompt).endswith("speaks italian. </s>")
 
@@ -64,7 +68,7 @@ def test_a_save_that_stops_at_any_file_loses_nothing(
     if earlier:
         assert same(cl.load(tmp_path), tiny())
     cl.save(tiny(layers=1), tmp_path)
-    assert same(cl.load(tmp_path), tiny(layers=1)) and len(list(tmp_path.iterdir())) == 2
+    assert same(cl.load(tmp_path), tiny(layers=1)) and len(files(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("name", ["thesis.txt", "config.json", "checkpoint.json"])

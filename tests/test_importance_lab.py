@@ -36,7 +36,7 @@ def halves(lab):
 
 
 @pytest.mark.parametrize("scope", ["layer", "model"])
-@pytest.mark.parametrize("by", importance_lab.RANKINGS.values())
+@pytest.mark.parametrize("by", importance_lab.HEAD_RANKING_LABELS.values())
 def test_it_cuts_the_lowest_scores_and_greys_them_out(storyteller, by, scope):
     lab = ImportanceLab(storyteller, percent=50, by=by, scope=scope, texts=TEXTS)
     scores = torch.stack(

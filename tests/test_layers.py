@@ -8,7 +8,7 @@ from torch import nn
 
 import course_lib as cl
 from course_lib import layers
-from course_lib.layers.linear import Linear
+from course_lib.kernels import Linear
 from tests.helpers import close, random_ids, shaken, tiny
 
 

@@ -7,7 +7,7 @@ import torch
 import course_lib as cl
 from course_lib.labs import HeadLab, NeuronLab, release_models
 from course_lib.labs.models import MENU, STORY
-from course_lib.labs.neuron_lab import RANKINGS
+from course_lib.labs.neuron_lab import NEURON_RANKING_LABELS
 from tests.helpers import close
 from tests.lab_helpers import click, controls, move, shown_value, story_model
 
@@ -20,7 +20,7 @@ def table(lab):
     return {name: values for name, *values in panel(lab, "Loss and size").rows}
 
 
-@pytest.mark.parametrize("by", RANKINGS.values())
+@pytest.mark.parametrize("by", NEURON_RANKING_LABELS.values())
 def test_all_that_is_shown_equals_a_fresh_masked_run(storyteller, by):
     lab = NeuronLab(storyteller, by=by, percent=90, layer=2, focus=(2, 1))
     move(lab, "percent", 75)

@@ -17,8 +17,8 @@ from tests.helpers import close
     st.sampled_from([1, 300]),
 )
 def test_tiled_attention_equals_the_formula(queries, earlier, tile, causal, loudness):
-    dice, keys = torch.Generator().manual_seed(tile), queries + earlier
-    q, k, v = (torch.randn(2, 3, n, 4, generator=dice).double() for n in (queries, keys, keys))
+    generator, keys = torch.Generator().manual_seed(tile), queries + earlier
+    q, k, v = (torch.randn(2, 3, n, 4, generator=generator).double() for n in (queries, keys, keys))
     expected, _ = attend(q * loudness, k, v, causal_mask(queries, keys) if causal else None)
     close(attend_tiled(q * loudness, k, v, causal=causal, tile=tile), expected, 1e-10)
 

@@ -31,13 +31,13 @@ def assert_unbroken(run):
 
 
 def test_the_steps_are_those_of_a_plain_loop():
-    model, dice, losses = tiny(dropout=0.2).train(), torch.Generator().manual_seed(5), []
+    model, generator, losses = tiny(dropout=0.2).train(), torch.Generator().manual_seed(5), []
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.01, fused=True)
     torch.manual_seed(5)
     for rate in (3e-3, 0.55 * 3e-3, 3e-4):
         optimizer.param_groups[0]["lr"] = rate
         optimizer.zero_grad()
-        loss = next_token_loss(model, ROWS[torch.randint(40, (16,), generator=dice)])
+        loss = next_token_loss(model, ROWS[torch.randint(40, (16,), generator=generator)])
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()

@@ -11,6 +11,8 @@ from course_lib.errors import check_choice
 FORMATS = ("int8", "fp8", "int4")
 _STEPS = {"int8": 255, "int4": 15}  # from the lowest number to the highest
 _FP8, _FP8_LARGEST = torch.float8_e4m3fn, 448.0  # a sign, 4 bits of exponent and 3 of fraction
+# Only the CPU ever sees that type, since Apple's GPU does not have it.
+_FP8_VALUES = torch.arange(256, dtype=torch.uint8).view(_FP8).float()
 _TINY = 1e-12  # in place of a range of 0
 
 
@@ -26,7 +28,9 @@ class Quantised:
     def restore(self) -> Tensor:
         """The nearest that we can get to the numbers, as float32."""
         if self.format == "fp8":
-            return self.codes.view(_FP8).float() * (self.scales[0].float() / _FP8_LARGEST)
+            return _FP8_VALUES.to(self.codes.device)[self.codes.int()] * (
+                self.scales[0].float() / _FP8_LARGEST
+            )
         low, high = (scale.float() for scale in self.scales)
         codes = unpack(self.codes)[..., : self.size] if self.format == "int4" else self.codes
         return low + codes * ((high - low) / _STEPS[self.format])
@@ -44,7 +48,7 @@ def quantise(x: Tensor, format: str, dim: int = -1) -> Quantised:
     if format == "fp8":
         largest = _as_scale(x.abs().amax(dim, keepdim=True))
         unit = (x / largest.float().clamp(min=_TINY)).clamp(-1, 1)
-        codes = (unit * _FP8_LARGEST).to(_FP8).view(torch.uint8)
+        codes = (unit * _FP8_LARGEST).cpu().to(_FP8).view(torch.uint8).to(x.device)
         return Quantised(format, codes, [largest], x.shape[-1])
     low, high = _as_scale(x.amin(dim, keepdim=True)), _as_scale(x.amax(dim, keepdim=True))
     unit = ((x - low) / (high.float() - low).clamp(min=_TINY)).clamp(0, 1)

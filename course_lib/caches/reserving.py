@@ -17,7 +17,7 @@ def preallocated(tokens: int, *, grow: bool = False) -> KVCache:
 class PreallocatedCache(LayerCache):
     """Writes each new key and value into the next free slot, and returns a view of those in use."""
 
-    turned = True  # no token ever moves, so RoPE need turn each key only once
+    rotated = True  # no token ever moves, so RoPE rotates each key only once
 
     def __init__(self, tokens: int, grow: bool = False) -> None:
         super().__init__()

@@ -71,7 +71,7 @@ def prune(
 
         _say(f"Loading {model}")
         original = cl.load(model, device=device)
-        classifies = original.config.task == "classify"
+        classifies = original.classifies
         if label_column and not classifies:
             raise InputError(f"{model} is no classifier, so it has no labels. Drop --label-column.")
         rows: Rows = texts or _plain_texts(original, text), None
@@ -133,7 +133,7 @@ def _save(model: Model, out: Path) -> None:
 
 def _plain_texts(model: Model, text: str) -> list[str]:
     """A classifier reads a line at a time, and a language model reads passages."""
-    if model.config.task == "classify":
+    if model.classifies:
         return [line.strip() for line in text.split("\n") if line.strip()]
     return passages(text, model.config)
 

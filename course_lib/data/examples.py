@@ -150,7 +150,7 @@ def sample(
     rows, places, total = [], [], 0
     for i in random.Random(seed).sample(range(len(texts)), len(texts)):
         row = _ids(config, tokenizer, texts[i], longest)
-        if len(row) > (config.task == "next_token"):
+        if len(row) >= (2 if config.writes else 1):
             rows.append(row)
             places.append(i)
             total += len(row)

@@ -19,11 +19,11 @@ def series(count: int, seed: int = 0) -> tuple[Tensor, Tensor]:
     Each wave has a period from 6 to 32 steps, a height from 0.5 to 1, and any phase.
     """
     check_count("count", count)
-    dice = torch.Generator().manual_seed(seed)
-    period, height, phase = torch.rand(3, count, 2, 1, generator=dice)
+    generator = torch.Generator().manual_seed(seed)
+    period, height, phase = torch.rand(3, count, 2, 1, generator=generator)
     turns = torch.arange(PAST + FUTURE) / (6 + 26 * period) + phase  # (count, 2 waves, time)
     clean = ((0.5 + 0.5 * height) * torch.sin(2 * math.pi * turns)).sum(dim=1)
-    return clean[:, :PAST] + NOISE * torch.randn(count, PAST, generator=dice), clean[:, PAST:]
+    return clean[:, :PAST] + NOISE * torch.randn(count, PAST, generator=generator), clean[:, PAST:]
 
 
 def images(count: int, seed: int = 0) -> tuple[Tensor, Tensor]:
@@ -32,9 +32,9 @@ def images(count: int, seed: int = 0) -> tuple[Tensor, Tensor]:
     A shape reaches 3 to 5 pixels from its centre, and lies anywhere that it fits.
     """
     check_count("count", count)
-    dice = torch.Generator().manual_seed(seed)
-    labels = torch.randint(len(SHAPES), (count,), generator=dice)
-    size, across, down = torch.rand(3, count, 1, 1, generator=dice)
+    generator = torch.Generator().manual_seed(seed)
+    labels = torch.randint(len(SHAPES), (count,), generator=generator)
+    size, across, down = torch.rand(3, count, 1, 1, generator=generator)
     radius, pixels = 3 + 2 * size, torch.arange(SIDE)
     room = SIDE - 1 - 2 * radius
     x = (pixels - (radius + room * across)).abs()  # each pixel's distance from the centre
@@ -47,4 +47,4 @@ def images(count: int, seed: int = 0) -> tuple[Tensor, Tensor]:
         ((x - y).abs() < 0.7) & inside,
     ]
     clean = torch.stack(outlines)[labels, torch.arange(count)]
-    return clean + NOISE * torch.randn(count, SIDE, SIDE, generator=dice), labels
+    return clean + NOISE * torch.randn(count, SIDE, SIDE, generator=generator), labels

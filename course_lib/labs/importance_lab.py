@@ -38,7 +38,7 @@ from course_lib.progress import announce
 from course_lib.pruning.gates import OneKind
 from course_lib.pruning.importance import MEASURED, default_ranking, score_examples
 
-RANKINGS = {
+HEAD_RANKING_LABELS = {
     "gradient of the loss": "gradient",
     "gradient of the margin": "margin",
     "masking, one at a time": "masking",
@@ -50,7 +50,7 @@ _FLOPS_A_PASS = 1e11  # about a second on two cores: a larger model gets fewer t
 _MOST_TOKENS = 2_000
 _HEADS_MASKED_IN_FULL = 12  # masking takes a pass for each head, so more heads get fewer texts
 
-Cut = dict[int, list[int]]
+HeadsByLayer = dict[int, list[int]]
 Labelled = tuple[list[str], list[int] | None]
 
 
@@ -72,7 +72,7 @@ class ImportanceSettings:
 CONTROLS = {
     "text": TEXT,
     "model": MODEL,
-    "by": Choice("Score by", {ranking: text for text, ranking in RANKINGS.items()}),
+    "by": Choice("Score by", {ranking: text for text, ranking in HEAD_RANKING_LABELS.items()}),
     "scope": Choice("Choose over", ("model", "layer"), "buttons"),
     "percent": Slider("Cut %", 0, 100, 5, pixels=220),
 }
@@ -120,11 +120,11 @@ class ImportanceLab(PruningLab[ImportanceSettings]):
     ) -> None:
         name = self.open_menu(models, model, texts, labels)
         if by is None:
-            by = default_ranking(self.subject(name).model.config)
+            by = default_ranking(self.subject(name).model)
         super().__init__(ImportanceSettings(name, text, percent, by, scope, focus), CONTROLS, tries)
 
     @property
-    def cut(self) -> Cut:
+    def cut(self) -> HeadsByLayer:
         """The heads that are cut, as {layer: ids}. `cl.pruning.prune(model, lab.cut)` takes it."""
         return OneKind("heads", _cut(self.up_to_date(), self.settings))
 
@@ -148,7 +148,7 @@ def examples(subject: Subject) -> tuple[Examples, Examples]:
     return for_scoring, for_measuring
 
 
-@remembered(len(RANKINGS))
+@remembered(len(HEAD_RANKING_LABELS))
 def _scores(subject: Subject, by: str) -> tuple[pruning.Scores, int]:
     """Every head's score, and how many texts it took."""
     model, (texts, _) = subject.model, examples(subject)
@@ -160,7 +160,7 @@ def _scores(subject: Subject, by: str) -> tuple[pruning.Scores, int]:
     return score_examples(model, texts.part(range(count)), ["heads"], by)["heads"], count
 
 
-def _cut(subject: Subject, settings: ImportanceSettings) -> Cut:
+def _cut(subject: Subject, settings: ImportanceSettings) -> HeadsByLayer:
     scores, _ = _scores(subject, settings.by)
     lowest = scores.lowest(settings.percent / 100, scope=settings.scope)
     return {layer: ids for layer, ids in lowest.items() if ids}
@@ -182,7 +182,7 @@ def _table(subject: Subject, off: frozenset[Unit]) -> Panel:
     return Table(title, ["", "uncut", "cut"], rows, column=1, caption=change)
 
 
-def _grid(subject: Subject, by: str, cut: Cut) -> Panel:
+def _grid(subject: Subject, by: str, cut: HeadsByLayer) -> Panel:
     config, (scores, count) = subject.model.config, _scores(subject, by)
     grid = torch.full((config.layers, config.heads), torch.nan)
     for layer, (values, ids) in enumerate(zip(scores.values, scores.ids)):
@@ -213,7 +213,7 @@ def _heads(config: Config) -> list[Unit]:
     return [(layer, head) for layer in range(config.layers) for head in config.head_ids(layer)]
 
 
-def _pairs(cut: Cut) -> frozenset[Unit]:
+def _pairs(cut: HeadsByLayer) -> frozenset[Unit]:
     return frozenset((layer, head) for layer, ids in cut.items() for head in ids)
 
 
@@ -249,17 +249,17 @@ def _bundled(model: Model) -> list[Labelled]:
     )
 
 
-def _measure(model: Model, examples: Examples, cut: Cut) -> Tensor:
+def _measure(model: Model, examples: Examples, cut: HeadsByLayer) -> Tensor:
     """For each text, a classifier's answer; or any other model's loss, above that loss's weight."""
     probe = pruning.mask(cut)
-    if model.config.task == "classify":
+    if model.classifies:
         return evaluation.class_logits(model, examples.rows, probe).argmax(dim=1)
     return torch.stack(evaluation.example_losses(model, examples, probe))
 
 
 def _quality(examples: Examples, before: Tensor, after: Tensor) -> tuple[list[list[str]], str]:
     """The table's first rows, and the change with its paired interval."""
-    if examples.config.task != "classify":
+    if before.is_floating_point():  # losses, and not a classifier's answers
         (before, due), (after, _) = before, after
         change, low, high = evaluation.paired_interval(before, after, weights=due)
         rows = [["loss", *(f"{losses @ due / due.sum():.2f}" for losses in (before, after))]]
@@ -286,7 +286,7 @@ def _sizes(configs: list[Config], examples: Examples) -> list[list[str]]:
     ]
 
 
-def _on_the_text(experiment: Experiment, cut: Cut, focus: Unit | None) -> list[Panel]:
+def _on_the_text(experiment: Experiment, cut: HeadsByLayer, focus: Unit | None) -> list[Panel]:
     """The predictions for the reader's text, the maps of the heads that stay, and one enlarged."""
     model, before, after = experiment.model, experiment.before, experiment.run(cut)
     panels: list[Panel] = []

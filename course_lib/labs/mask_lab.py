@@ -253,7 +253,9 @@ def _outputs(before: MaskedRun, after: MaskedRun) -> list[Heatmap]:
     size = before.outputs.shape[1]
     shown = torch.stack([before.outputs, after.outputs])[..., :_OUTPUT_NUMBERS]
     captions = {
-        "before": f"The first {_OUTPUT_NUMBERS} numbers of {size}." * (size > _OUTPUT_NUMBERS),
+        "before": f"The first {_OUTPUT_NUMBERS} of {size} features."
+        if size > _OUTPUT_NUMBERS
+        else "",
         "after": f"Rows that changed: {names}" if names else "No row has changed.",
     }
     return [

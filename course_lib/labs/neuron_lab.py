@@ -34,7 +34,7 @@ from course_lib.labs.panels import HeadGrid, Heatmap, Panel, Table
 from course_lib.pruning.gates import OneKind
 
 NEURONS_SHOWN = 14
-RANKINGS = {
+NEURON_RANKING_LABELS = {
     "gradient importance": "gradient",
     "activation": "activation",
     "weight size": "magnitude",
@@ -66,7 +66,7 @@ class NeuronSettings:
 CONTROLS = {
     "text": TEXT,
     "model": MODEL,
-    "by": Choice("Rank by", {ranking: text for text, ranking in RANKINGS.items()}),
+    "by": Choice("Rank by", {ranking: text for text, ranking in NEURON_RANKING_LABELS.items()}),
     "percent": Slider("Cut %", 0, 100, pixels=220),
     "layers": Range("Layers", 0, 0),  # these three end where the model does
     "layer": Slider("Look at layer", 0, 0, pixels=80),
@@ -271,7 +271,7 @@ def _peaks(experiment: Experiment, layer: int) -> Tensor:
 
 
 def _lacks_loss(experiment: Experiment) -> bool:
-    return experiment.model.config.task == "next_token" and len(experiment.ids) < 2
+    return experiment.model.predicts_next_token and len(experiment.ids) < 2
 
 
 def _costs(experiment: Experiment, after: Run) -> Table:
@@ -289,7 +289,7 @@ def _costs(experiment: Experiment, after: Run) -> Table:
         ["FLOPs", *(accounting.short(sum(accounting.flops(c, tokens).values())) for c in configs)],
     ]
     if after.loss is not None:
-        name = "loss" if whole.task == "next_token" else "loss on its answer"
+        name = "loss" if experiment.model.predicts_next_token else "loss on its answer"
         rows.insert(0, [name, f"{experiment.before.loss:.2f}", f"{after.loss:.2f}"])
     caption = "Sizes are with the cut neurons taken out."
     return Table("Loss and size", ["", "uncut", "cut"], rows, column=2, caption=caption)

@@ -118,7 +118,7 @@ def influence(model: Model, ids: Tensor, answer: int) -> tuple[Tensor, Tensor]:
     with torch.enable_grad():
         logits = model(ids, probe=Probe(edit={"embedding": nudge.add}), at=-1)[0]
         (gradient,) = torch.autograd.grad(logits[answer], nudge)
-    return logits.detach().softmax(dim=-1), gradient[0].double().norm(dim=-1)
+    return logits.detach().softmax(dim=-1), gradient[0].cpu().double().norm(dim=-1)
 
 
 @cache

@@ -38,8 +38,8 @@ class Sample:
     @classmethod
     def draw(cls, settings: ScaleSettings) -> "Sample":
         """One head size always draws the same vectors, which `sigma` only stretches."""
-        dice = torch.Generator().manual_seed(0)
-        vectors = torch.randn(_SETS, _QUERIES + KEYS, int(settings.head_size), generator=dice)
+        generator = torch.Generator().manual_seed(0)
+        vectors = torch.randn(_SETS, _QUERIES + KEYS, int(settings.head_size), generator=generator)
         queries, keys = (settings.sigma * vectors.double()).split([_QUERIES, KEYS], dim=1)
         scores = (queries @ keys.mT).flatten(0, 1)
         return cls(scores / settings.head_size**0.5 if settings.scaled else scores)

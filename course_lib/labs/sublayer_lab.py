@@ -11,6 +11,7 @@ from torch import Tensor
 
 from course_lib import pruning
 from course_lib.errors import InputError, check_choice
+from course_lib.inspection import logit_lens
 from course_lib.labs.core import Scene
 from course_lib.labs.core.settings import convert
 from course_lib.labs.models import (
@@ -62,21 +63,18 @@ def read(experiment: Experiment, off: Iterable[Sublayer] = ()) -> Reading:
     model, at, off = experiment.model, experiment.at, set(off)
     layers = range(model.config.layers)
     skipped = {part: [i for i in layers if (i, part) in off] for part in PARTS}
-    probe = pruning.skip(**skipped) + Probe(["*.input", "*.middle", "*.output", "*.out", "final"])
+    probe = pruning.skip(**skipped) + Probe(["*.input", "*.middle", "*.out", "final"])
     ids = torch.tensor([experiment.ids], device=model.device)
 
     with mode(model, training=False):
-        model(ids, probe=probe, at=0)
+        logits = logit_lens(model, ids, at or 0, probe)[:, 0].float().cpu()
         seen = {site: tensor[0] for site, tensor in probe.seen.items()}  # each (tokens, width)
         shares = torch.tensor([[_share(seen, i, part) for i in layers] for part in PARTS])
         if at is None:
             return Reading(shares, None, None)
-        sites = ["layers.0.input", *(f"layers.{i}.output" for i in layers)]
-        streams = torch.stack([seen[site][at] for site in sites])
-        logits = model.predict(model.stack.norm(streams)).float().cpu()
 
         loss = None
-        if model.config.task != "next_token" and experiment.before.probabilities is not None:
+        if not model.predicts_next_token and experiment.before.probabilities is not None:
             loss = F.cross_entropy(logits[-1], experiment.before.probabilities.argmax()).item()
         elif len(experiment.ids) > 1:
             loss = F.cross_entropy(model.predict(seen["final"][:-1]).float(), ids[0, 1:]).item()
@@ -108,7 +106,7 @@ def scene(subject: Subject, settings: SublayerSettings) -> Scene:
     if after.loss is None:
         notices.append("One token has no loss. Type a second to see one.")
     else:
-        name = "on this text" if model.config.task == "next_token" else "on its own answer"
+        name = "on this text" if model.predicts_next_token else "on its own answer"
         row = [name, f"{before.loss:.2f}", f"{after.loss:.2f}"]
         panels.append(Table("Loss", ["", "before", "after"], [row], column=2))
     panels.append(prediction_bars(model, before.lens[-1], after.lens[-1], column=1))
@@ -190,18 +188,14 @@ def _switches(reading: Reading, off: frozenset[Sublayer]) -> Heatmap:
 def _lens(model: Model, before: Tensor, after: Tensor) -> list[Panel]:
     """How the whole model's answer grows along the stream, and what leads at each depth."""
 
-    def label(outcome: int) -> str:
-        classifies = model.config.task == "classify"
-        return model.config.labels[outcome] if classifies else model.tokenizer.label(outcome)
-
-    def leader(chances: Tensor) -> list[str]:
-        return [label(int(chances.argmax())), f"{chances.max():.0%}"]
+    def leader(probabilities: Tensor) -> list[str]:
+        return [model.outcome_label(int(probabilities.argmax())), f"{probabilities.max():.0%}"]
 
     answer, depths = int(before[-1].argmax()), list(range(len(before)))
     lenses = {"before": before, "after": after}
     return [
         Lines(
-            f"Logit lens: {label(answer)}",
+            f"Logit lens: {model.outcome_label(answer)}",
             {name: (depths, 100 * lens[:, answer]) for name, lens in lenses.items()},
             xlabel="layers passed",
             ylabel="probability, %",

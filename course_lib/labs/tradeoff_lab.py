@@ -150,7 +150,7 @@ def _study(subject: Subject) -> Study:
     texts, labels = _bundled(model) if subject.texts is None else (subject.texts, subject.labels)
     for_choosing, for_measuring = _halves(model, texts, labels)
     announce("Scoring every head and neuron. This is done once for each model.")
-    scores = score_examples(model, for_choosing, KINDS, default_ranking(model.config))
+    scores = score_examples(model, for_choosing, KINDS, default_ranking(model))
     return Study(for_choosing, for_measuring, scores)
 
 
@@ -173,7 +173,7 @@ def _pruned(subject: Subject, heads: int, neurons: int, refit: bool) -> Model:
 def _bundled(model: Model) -> tuple[Texts, Labels | None]:
     """The bundled texts that suit a model."""
     config, tokenizer = model.config, model.tokenizer
-    if config.task != "classify":
+    if not model.classifies:
         for texts in (data.prose(), [story.text for story in data.stories(600, seed=2)]):
             if not any(tokenizer.unknown_id in tokenizer.encode(text) for text in texts):
                 return texts, None
@@ -186,11 +186,11 @@ def _bundled(model: Model) -> tuple[Texts, Labels | None]:
 
 
 def _halves(model: Model, texts: Texts | str, labels: Labels | None) -> tuple[Examples, Examples]:
-    """Two samples with no text in common. The dearer the model is to run, the smaller they are."""
+    """Two samples with no text in common. The slower the model is, the smaller they are."""
     config = model.config
-    if config.task == "masked_token":
+    if model.fills_masks:
         raise InputError(f"{model.name} fills in words. Pass a classifier or a decoder.")
-    if config.task == "classify" and labels is None:
+    if model.classifies and labels is None:
         raise InputError("A classifier's accuracy needs labels. Pass one for each text.")
     affordable = _FLOPS_A_MEASUREMENT / sum(accounting.flops(config, 1).values())
     tokens = 2 * min(max(affordable, _FEWEST_TOKENS), _MOST_TOKENS)

@@ -96,7 +96,7 @@ def scene(subject: Subject, settings: TranslationSettings) -> Scene:
     notices = _notices(text, best.unknown)
     if others:
         notices.append("The lab shows your first sentence only. cl.translate does them all.")
-    return Scene(panels, notices, [cut_off] * (not best.finished))
+    return Scene(panels, notices, [] if best.finished else [cut_off])
 
 
 class TranslationLab(PruningLab[TranslationSettings]):
@@ -135,7 +135,7 @@ class TranslationLab(PruningLab[TranslationSettings]):
         return _cut(self.settings.off)
 
     def check(self, model: Model) -> None:
-        if model.config.task != "translate":
+        if not model.translates:
             raise InputError(f"{model.name} is no translator. Open the lab on one such as 'en-zh'.")
 
     def on_event(self, event: Mapping[str, Any]) -> None:
@@ -195,7 +195,7 @@ def _attention_panels(
     weights = reading.maps(kind, layer)[list(layers[layer]).index(head)]
     if kind == "decoder":
         weights = weights.masked_fill(~causal_mask(len(rows), device=weights.device), torch.nan)
-    title = f"Layer {layer}, head {head}" + " (off)" * (focus in off)
+    title = f"Layer {layer}, head {head}" + (" (off)" if focus in off else "")
     place |= _AXES[kind]
     return [grid, Heatmap(title, weights, rows, columns, pixels=156, legend=False, **place)]
 

@@ -1,6 +1,13 @@
 """The parts from which every model in the course is built."""
 
-from course_lib.layers.attention import Attention, attend, attend_fused, merge_heads, split_heads
+from course_lib.layers.attention import (
+    Attention,
+    CrossAttention,
+    attend,
+    attend_fused,
+    merge_heads,
+    split_heads,
+)
 from course_lib.layers.block import Block
 from course_lib.layers.cache import KVCache, LayerCache
 from course_lib.layers.feed_forward import FeedForward
@@ -14,18 +21,31 @@ from course_lib.layers.masks import (
     window_mask,
 )
 from course_lib.layers.norms import LayerNorm, RMSNorm
-from course_lib.layers.positions import alibi, alibi_slopes, rope, rotate, sinusoidal
+from course_lib.layers.positions import (
+    ALiBi,
+    Positions,
+    RoPE,
+    alibi,
+    alibi_slopes,
+    rope,
+    rotate,
+    sinusoidal,
+)
 from course_lib.layers.tiled import attend_online, attend_tiled
 
 __all__ = [
+    "ALiBi",
     "Attention",
     "Block",
+    "CrossAttention",
     "FeedForward",
     "KVCache",
     "LayerCache",
     "LayerNorm",
     "Layout",
+    "Positions",
     "RMSNorm",
+    "RoPE",
     "Source",
     "additive_mask",
     "alibi",

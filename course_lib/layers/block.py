@@ -1,22 +1,24 @@
-"""The block: attention, then a feed-forward network, each adding to the residual stream."""
+"""The block: attention, then a feed-forward network, each with a residual connection."""
 
 from collections.abc import Callable
+from functools import partial
 
 from torch import Tensor, nn
 
+from course_lib import _released
 from course_lib.config import Config
-from course_lib.layers.attention import Attention
+from course_lib.layers.attention import Attention, CrossAttention
 from course_lib.layers.cache import LayerCache
 from course_lib.layers.feed_forward import FeedForward
 from course_lib.layers.layout import Layout, Source
 from course_lib.layers.norms import make_norm
 from course_lib.probe import NO_PROBE, Probe
 
-Sublayer = Callable[[Tensor], Tensor]
+Sublayer = Callable[..., Tensor]
 
 
-class Block(nn.Module):
-    """One layer of a Transformer. What comes out has the shape of what went in."""
+class Block(nn.Module, _released.BlockMethods):
+    """One layer of a Transformer. Its output has the shape of its input."""
 
     def __init__(self, config: Config, layer: int = 0) -> None:
         super().__init__()
@@ -26,7 +28,7 @@ class Block(nn.Module):
         self.attention = Attention(config, layer)
         if config.reads_source(layer):
             self.cross_norm = make_norm(config)
-            self.cross_attention = Attention(config, layer, cross=True)
+            self.cross_attention = CrossAttention(config, layer)
         self.ffn_norm = make_norm(config)
         self.ffn = FeedForward(config, layer)
         self.dropout = nn.Dropout(config.dropout)
@@ -38,63 +40,24 @@ class Block(nn.Module):
         mask: Tensor | None = None,
         probe: Probe = NO_PROBE,
         cache: LayerCache | None = None,
-    ) -> Tensor:
-        def attention(x: Tensor) -> Tensor:
-            out = self.attention(x, layout, mask, probe.at("attention"), cache)
-            return self.dropout(probe("attention.out", out))
-
-        def ffn(x: Tensor) -> Tensor:
-            return self.dropout(probe("ffn.out", self.ffn(x, probe.at("ffn"))))
-
-        x = probe("input", x)
-        if not self.residuals:  # only to see what goes wrong without them
-            return self.without_residuals(x, attention, ffn, probe)
-        if self.pre_norm:  # Pre-LN: each sublayer reads a normalised copy of the stream
-            x = probe("middle", x + attention(self.attention_norm(x)))
-            x = probe("output", x + ffn(self.ffn_norm(x)))
-        else:  # Post-LN: the stream itself is normalised after each sum
-            x = probe("middle", self.attention_norm(x + attention(x)))
-            x = probe("output", self.ffn_norm(x + ffn(x)))
-        return x
-
-    def without_residuals(
-        self, x: Tensor, attention: Sublayer, ffn: Sublayer, probe: Probe
-    ) -> Tensor:
-        """The same lines with every `x +` struck out."""
-        if self.pre_norm:
-            x = probe("middle", attention(self.attention_norm(x)))
-            return probe("output", ffn(self.ffn_norm(x)))
-        x = probe("middle", self.attention_norm(attention(x)))
-        return probe("output", self.ffn_norm(ffn(x)))
-
-    def with_source(
-        self,
-        x: Tensor,  # (batch, tokens, width)
-        layout: Layout,
-        source: Source,
-        probe: Probe = NO_PROBE,
-        cache: LayerCache | None = None,
+        source: Source | None = None,
         cross_cache: LayerCache | None = None,
     ) -> Tensor:
-        """A translator's decoder layer: look back at its own text, then across at the source."""
+        attention = partial(self.attention, layout=layout, mask=mask, cache=cache)
+        x = self.residual(probe("input", x), attention, self.attention_norm, probe.at("attention"))
+        x = probe("middle", x)
+        if source is not None:  # only in the decoder of an encoder-decoder
+            cross_attention = partial(self.cross_attention, source=source, cache=cross_cache)
+            x = self.residual(x, cross_attention, self.cross_norm, probe.at("cross_attention"))
+        return probe("output", self.residual(x, self.ffn, self.ffn_norm, probe.at("ffn")))
 
-        def attention(x: Tensor) -> Tensor:
-            out = self.attention(x, layout, None, probe.at("attention"), cache)
-            return probe("attention.out", out)
+    def residual(self, x: Tensor, sublayer: Sublayer, norm: nn.Module, probe: Probe) -> Tensor:
+        """A sublayer with its norm and its residual connection."""
 
-        def cross_attention(x: Tensor) -> Tensor:
-            out = self.cross_attention.across(x, source, probe.at("cross_attention"), cross_cache)
-            return probe("cross_attention.out", out)
+        def f(x: Tensor) -> Tensor:
+            return self.dropout(probe("out", sublayer(x, probe=probe)))
 
-        def ffn(x: Tensor) -> Tensor:
-            return probe("ffn.out", self.ffn(x, probe.at("ffn")))
-
-        x = probe("middle", self.add(probe("input", x), attention, self.attention_norm))
-        x = self.add(x, cross_attention, self.cross_norm)
-        return probe("output", self.add(x, ffn, self.ffn_norm))
-
-    def add(self, x: Tensor, sublayer: Sublayer, norm: nn.Module) -> Tensor:
-        """One sublayer's turn: x + f(norm(x)) in Pre-LN, and norm(x + f(x)) in Post-LN."""
-        out = self.dropout(sublayer(norm(x) if self.pre_norm else x))
-        x = x + out if self.residuals else out
-        return x if self.pre_norm else norm(x)
+        skip = x if self.residuals else 0
+        if self.pre_norm:
+            return skip + f(norm(x))  # Pre-LN
+        return norm(skip + f(x))  # Post-LN

@@ -10,18 +10,20 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from course_lib import _released
 from course_lib.errors import InputError
 from course_lib.layers.layout import Layout, Source
+from course_lib.layers.positions import Positions
 
 
-class LayerCache:
+class LayerCache(_released.LayerCacheAttributes):
     """One layer's store. This one keeps everything; a subclass may keep less, or keep it smaller.
 
-    Keys arrive before RoPE has turned them, so a cache is free to give them new positions.
+    Keys arrive before RoPE has rotated them, so a cache is free to give them new positions.
     """
 
     wants_weights = False  # True makes attention call `observe` after each `update`
-    turned = False  # True asks for keys after RoPE, and promises never to move a token
+    rotated = False  # True asks for keys after RoPE, and promises never to move a token
     limit: float = math.inf  # the most tokens that it can ever be fed
     layout: Layout | None = None  # of the tokens that it holds, with their places in the text
 
@@ -36,6 +38,15 @@ class LayerCache:
         self.held = keys, values
         self.layout = self.layout.then(layout) if self.layout else layout
         return keys, values, self.layout
+
+    def extend(
+        self, keys: Tensor, values: Tensor, layout: Layout, positions: Positions
+    ) -> tuple[Tensor, Tensor, Layout]:
+        """`update`, with the keys rotated by RoPE on their way in or on their way out."""
+        if self.rotated:
+            return self.update(positions.rotate(keys, layout), values, layout)
+        keys, values, layout = self.update(keys, values, layout)
+        return positions.rotate(keys, layout), values, layout
 
     def observe(self, weights: Tensor) -> None:
         """See the attention that the keys from the last `update` received."""
@@ -60,7 +71,7 @@ class KVCache:
         self.length = 0  # tokens fed so far, counting padding
         self.next_position: Tensor | int = 0  # (batch, 1), once it has been fed
         self._owner: weakref.ref[nn.Module] | None = None
-        self._source: Source | None = None
+        self.source: Source | None = None
         self._half_written = False
         self._checksum = 0  # of the ids fed so far
 
@@ -104,9 +115,9 @@ class KVCache:
         """Tie a translator's cache to the one source whose keys and values it will hold."""
         if self.room < math.inf:
             raise InputError("A translator keeps every token. Pass a plain cl.KVCache().")
-        if self._source not in (None, source):
+        if self.source not in (None, source):
             raise InputError("This cache holds another source. Start a new KVCache().")
-        self._source = source
+        self.source = source
 
     @contextmanager
     def step(self, owner: nn.Module, layout: Layout, ids: Tensor | None = None) -> Iterator[None]:

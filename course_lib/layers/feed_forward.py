@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from course_lib.config import Config
-from course_lib.layers.linear import Linear
+from course_lib.kernels import Linear
 from course_lib.probe import NO_PROBE, Probe
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -19,7 +19,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class FeedForward(nn.Module):
-    """Up to the neurons, through a bend, and down to the model's width again."""
+    """Linear, activation, linear, applied at each position. It is also called the MLP."""
 
     def __init__(self, config: Config, layer: int = 0) -> None:
         super().__init__()

@@ -1,24 +1,20 @@
-"""Where the tokens of a batch stand, and which of them are real."""
+"""The positions of a batch's tokens, and which of them are padding."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from course_lib.kernels import Memo
 from course_lib.layers.masks import causal_mask, check_boolean, padding_mask
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Memo):
     """What attention must know about the tokens, beyond their vectors."""
 
     positions: Tensor  # (batch, tokens), counting real tokens from 0
     keep: Tensor  # (batch, tokens), False on padding
-    _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, tokens: Tensor, keep: Tensor | None = None, first: Tensor | int = 0) -> "Layout":
@@ -27,11 +23,9 @@ class Layout:
             keep = torch.ones(tokens.shape[:2], dtype=torch.bool, device=tokens.device)
         return cls((first + keep.cumsum(dim=1) - 1).clamp(min=0), keep)
 
-    def once(self, name: Hashable, work: Callable[[], T]) -> T:
-        """What follows from a layout is the same in every layer, so only the first works it out."""
-        if name not in self._known:
-            self._known[name] = work()
-        return self._known[name]
+    def last(self, tokens: int) -> Tensor:
+        """The positions of the last so many tokens, the same for all heads: (batch, 1, tokens)."""
+        return self.positions[:, None, self.positions.shape[1] - tokens :]
 
     def then(self, later: "Layout") -> "Layout":
         """These tokens followed by some more."""
@@ -43,19 +37,24 @@ class Layout:
         return later.once(("after", self), join)
 
     def allowed(self, queries: int, causal: bool, mask: Tensor | None = None) -> Tensor:
-        """The mask for the last `queries` tokens. A `mask` of your own replaces the causal rule."""
-        real = padding_mask(self.keep)
+        """The mask for the last `queries` tokens. A `mask` of your own replaces the causal one."""
         if mask is not None:
             check_boolean(mask)
-            return real & mask
-        if not causal or queries == 1:  # the very last token has no future to hide
-            return real
-        return real & causal_mask(queries, self.keep.shape[1], self.keep.device)
+            return padding_mask(self.keep) & mask
+        if not causal:
+            return padding_mask(self.keep)
+
+        def both() -> Tensor:
+            keys, device = self.keep.shape[1], self.keep.device
+            return padding_mask(self.keep) & causal_mask(queries, keys, device)
+
+        return self.once(("causal", queries), both)
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A text that an encoder has read, for a decoder to look at."""
+    """An encoder's output, which a decoder's cross-attention attends to."""
 
     vectors: Tensor  # (batch, source tokens, width)
     keep: Tensor  # (batch, source tokens), False on padding
+    ids: Tensor | None = None  # what the encoder was given

@@ -1,4 +1,4 @@
-"""Masks say who may look at whom. Ours are always boolean, and True means "may attend".
+"""Masks say which keys each query may attend to. Ours are boolean: True means "may attend".
 
 A row is a query and a column is a key. Combine masks with `&`.
 """
@@ -12,14 +12,14 @@ Device = torch.device | str | None
 
 
 def causal_mask(queries: int, keys: int | None = None, device: Device = None) -> Tensor:
-    """Each token sees itself and the past. With more keys than queries, the queries come last."""
+    """Each token attends to itself and earlier ones. With extra keys, the queries come last."""
     keys = queries if keys is None else keys
     everything = torch.ones(queries, keys, dtype=torch.bool, device=device)
     return everything.tril(keys - queries)  # (queries, keys)
 
 
 def padding_mask(keep: Tensor) -> Tensor:
-    """Nobody sees padding. `keep` is (batch, keys), and False on padding."""
+    """No token attends to padding. `keep` is (batch, keys), and False on padding."""
     check_boolean(keep, "keep")
     if keep.ndim != 2:
         raise InputError(f"keep has shape {tuple(keep.shape)}. Pass (batch, tokens).")
@@ -27,13 +27,13 @@ def padding_mask(keep: Tensor) -> Tensor:
 
 
 def window_mask(tokens: int, window: int, device: Device = None) -> Tensor:
-    """Each token sees the last `window` tokens, counting itself."""
+    """Each token attends to the last `window` tokens, counting itself."""
     check_count("window", window)
     return causal_mask(tokens, device=device).triu(1 - window)
 
 
 def prefix_mask(tokens: int, prefix: int, device: Device = None) -> Tensor:
-    """Everyone sees the first `prefix` tokens; the rest is causal."""
+    """Every token attends to the first `prefix` tokens; the rest is causal."""
     check_count("prefix", prefix, least=0)
     return causal_mask(tokens, device=device) | (torch.arange(tokens, device=device) < prefix)
 
@@ -45,13 +45,13 @@ def additive_mask(mask: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None = None) -> Tensor:
-    """Softmax over the allowed keys. A row with nothing to see gets weights of 0, and no NaN."""
+    """Softmax over the allowed keys. A row with no allowed key gets weights of 0, and no NaN."""
     if mask is None:
         return scores.softmax(dim=-1)
     check_mask(mask, scores.shape)
-    blind = ~mask.any(dim=-1, keepdim=True)  # rows with nothing to see
-    scores = scores.masked_fill(~mask, -torch.inf).masked_fill(blind, 0)
-    return scores.softmax(dim=-1).masked_fill(blind, 0)
+    empty = ~mask.any(dim=-1, keepdim=True)  # rows with no allowed key
+    scores = scores.masked_fill(~mask, -torch.inf).masked_fill(empty, 0)
+    return scores.softmax(dim=-1).masked_fill(empty, 0)
 
 
 def check_boolean(mask: Tensor, name: str = "mask") -> None:

@@ -1,12 +1,10 @@
-"""Norms bring each token's vector to a standard size, without looking at any other token."""
+"""Normalisation of each token's vector, over its features alone."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from course_lib import kernels
 from course_lib.config import Config
-
-_LARGE = 150_000  # numbers
 
 
 class LayerNorm(nn.Module):
@@ -19,8 +17,6 @@ class LayerNorm(nn.Module):
         self.eps = eps
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.numel() > _LARGE:  # the same as below, in one sweep over the memory instead of seven
-            return F.layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps)
         centred = _precise(x) - _precise(x).mean(dim=-1, keepdim=True)
         variance = centred.square().mean(dim=-1, keepdim=True)  # divides by d, not by d - 1
         return self.weight * (centred * torch.rsqrt(variance + self.eps)).to(x.dtype) + self.bias
@@ -39,11 +35,26 @@ class RMSNorm(nn.Module):
         return self.weight * (x * torch.rsqrt(mean_square + self.eps)).to(x.dtype)
 
 
+class FusedLayerNorm(LayerNorm):
+    """`LayerNorm`, as our models run it."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return kernels.layer_norm(x, self.weight, self.bias, self.eps)
+
+
+class FusedRMSNorm(RMSNorm):
+    """`RMSNorm`, as our models run it."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return kernels.rms_norm(x, self.weight, self.eps)
+
+
 def make_norm(config: Config) -> nn.Module:
     """The kind of norm that the config names."""
     if config.norm == "none":  # only to see what goes wrong without one
         return nn.Identity()
-    return {"layer": LayerNorm, "rms": RMSNorm}[config.norm](config.width, config.norm_eps)
+    kind = {"layer": FusedLayerNorm, "rms": FusedRMSNorm}[config.norm]
+    return kind(config.width, config.norm_eps)
 
 
 def _precise(x: Tensor) -> Tensor:

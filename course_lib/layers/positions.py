@@ -1,51 +1,110 @@
-"""Ways to tell a model where a token stands. (A learned table is a plain `nn.Embedding`.)"""
+"""Positional encodings. (Learned position embeddings are a plain `nn.Embedding`.)"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from course_lib import kernels
+from course_lib.config import Config
 from course_lib.errors import InputError, check_choice
+from course_lib.layers.layout import Layout
 
 
 def angles(positions: Tensor, size: int, base: float = 10_000.0) -> Tensor:
-    """One angle for each pair of numbers. The first pair turns a radian a token, the rest less."""
-    speeds = base ** -(torch.arange(0, size, 2, device=positions.device) / size)
-    return positions[..., None] * speeds  # (..., pairs)
+    """Position times frequency, for each pair of features. The frequencies fall from 1."""
+    frequencies = base ** -(torch.arange(0, size, 2, device=positions.device) / size)
+    return positions[..., None] * frequencies  # (..., pairs)
 
 
 def sinusoidal(positions: Tensor, width: int, base: float = 10_000.0) -> Tensor:
-    """Vectors to add to the embeddings: sin, cos, sin, cos, ... of ever slower angles."""
+    """Vectors to add to the embeddings: sin, cos, sin, cos, ... at ever lower frequencies."""
     angle = angles(positions, width, base)
     return torch.stack([angle.sin(), angle.cos()], dim=-1).flatten(-2)[..., :width]
 
 
 def rope(x: Tensor, positions: Tensor, base: float = 10_000.0, pairs: str = "halves") -> Tensor:
-    """Rotate each pair of numbers in a query or key by an angle that grows with its position.
+    """Rotate each pair of features in a query or key by an angle proportional to its position.
 
-    "adjacent" pairs number 0 with number 1; "halves" pairs it with the first of the second half.
+    "adjacent" pairs feature 0 with feature 1; "halves" pairs it with the first of the second half.
     """
     check_choice("pairs", pairs, ("halves", "adjacent"))
     size = x.shape[-1]
     if size % 2:
-        raise InputError(f"RoPE rotates pairs of numbers, and got {size}. Use an even head size.")
+        raise InputError(f"RoPE rotates pairs of features, and got {size}. Use an even head size.")
     angle = angles(positions, size, base)
     return rotate(x, angle.cos().to(x.dtype), angle.sin().to(x.dtype), pairs)
 
 
 def rotate(x: Tensor, cos: Tensor, sin: Tensor, pairs: str = "halves") -> Tensor:
-    """Turn each pair (a, b) through the angle that has this cosine and sine."""
+    """Rotate each pair (a, b) by the angle that has this cosine and sine."""
     a, b = x.chunk(2, dim=-1) if pairs == "halves" else (x[..., 0::2], x[..., 1::2])
-    turned = [a * cos - b * sin, a * sin + b * cos]
-    return torch.cat(turned, -1) if pairs == "halves" else torch.stack(turned, -1).flatten(-2)
+    rotated = [a * cos - b * sin, a * sin + b * cos]
+    return torch.cat(rotated, -1) if pairs == "halves" else torch.stack(rotated, -1).flatten(-2)
 
 
 def alibi_slopes(heads: int) -> list[float]:
-    """The price of one token of distance, for each head: 1/2, 1/4, ... 1/256 for eight heads."""
+    """Each head's bias for one token of distance: 1/2, 1/4, ... 1/256 for eight heads."""
     whole = 1 << (heads.bit_length() - 1)  # the largest power of two within `heads`
     steps = [i + 1.0 for i in range(whole)] + [i + 0.5 for i in range(heads - whole)]
     return [2 ** (-8 * step / whole) for step in steps]
 
 
 def alibi(slopes: Tensor, query_positions: Tensor, key_positions: Tensor) -> Tensor:
-    """A penalty to add to the scores, which grows with the distance from query to key."""
+    """A negative bias to add to the scores, proportional to the distance from query to key."""
     distance = (query_positions[..., :, None] - key_positions[..., None, :]).abs()
     return -slopes[:, None, None] * distance  # (..., heads, queries, keys)
+
+
+class Positions:
+    """What positions do inside attention. Here, nothing: any that exist are in the embeddings.
+
+    Both methods take (batch, heads, tokens, head_size), for the last tokens of the layout.
+    """
+
+    def rotate(self, x: Tensor, layout: Layout) -> Tensor:
+        """Queries or keys, ready for their dot product."""
+        return x
+
+    def bias(self, queries: Tensor, layout: Layout) -> Tensor | None:
+        """What to add to the scores, if anything."""
+        return None
+
+
+@dataclass(frozen=True)
+class RoPE(Positions):
+    """Rotary position embedding: `rope`, with angles that all layers share."""
+
+    base: float
+    stretch: float
+    pairs: str
+
+    def rotate(self, x: Tensor, layout: Layout) -> Tensor:
+        tokens, size = x.shape[2:]
+
+        def rotation() -> Callable[[Tensor], Tensor]:
+            angle = angles(layout.last(tokens) / self.stretch, size, self.base)
+            return kernels.rotation(angle.cos().to(x.dtype), angle.sin().to(x.dtype), self.pairs)
+
+        return layout.once((self, tokens, size, x.dtype), rotation)(x)
+
+
+@dataclass(frozen=True)
+class ALiBi(Positions):
+    """Attention with linear biases: `alibi`, with a slope for each of a layer's heads."""
+
+    slopes: tuple[float, ...]
+
+    def bias(self, queries: Tensor, layout: Layout) -> Tensor:
+        slopes = queries.new_tensor(self.slopes)
+        return alibi(slopes, layout.last(queries.shape[2]), layout.positions[:, None])
+
+
+def make_positions(config: Config, head_ids: tuple[int, ...]) -> Positions:
+    """The kind that the config names, for a layer with these heads."""
+    if config.positions == "rope":
+        return RoPE(config.rope_base, config.rope_stretch, config.rope_pairs)
+    if config.positions == "alibi":
+        return ALiBi(tuple(alibi_slopes(config.heads)[head] for head in head_ids))
+    return Positions()

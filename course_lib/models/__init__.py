@@ -1,11 +1,20 @@
 """Whole models, put together from `course_lib.layers`."""
 
-from course_lib.models.building import build, construct, mode, pick_device, reconfigure, shapes_only
+from course_lib.models.building import (
+    build,
+    construct,
+    gradients,
+    mode,
+    pick_device,
+    reconfigure,
+    shapes_only,
+    trainable,
+)
 from course_lib.models.decoder import Decoder
 from course_lib.models.encoder import Classifier, MaskedEncoder
 from course_lib.models.encoder_decoder import EncoderDecoder
 from course_lib.models.lstm import LSTMDecoder, lstm_like
-from course_lib.models.model import Model
+from course_lib.models.model import Model, check_model
 from course_lib.models.stack import Embedding, Stack
 
 __all__ = [
@@ -18,10 +27,13 @@ __all__ = [
     "Model",
     "Stack",
     "build",
+    "check_model",
     "construct",
+    "gradients",
     "lstm_like",
     "mode",
     "pick_device",
     "reconfigure",
     "shapes_only",
+    "trainable",
 ]

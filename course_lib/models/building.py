@@ -1,23 +1,28 @@
 """Make a model from a config: with fresh weights, or with given ones."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
+from course_lib import accounting, seeds
 from course_lib.config import Config
 from course_lib.data.tokenizer import Tokenizer
-from course_lib.errors import ConfigError, InputError, check_choice
+from course_lib.errors import ConfigError, InputError, check_choice, check_type, shown
+from course_lib.memory import check_memory
 from course_lib.models.decoder import Decoder
 from course_lib.models.encoder import Classifier, MaskedEncoder
 from course_lib.models.encoder_decoder import EncoderDecoder
 from course_lib.models.lstm import LSTMDecoder
-from course_lib.models.model import Model
+from course_lib.models.model import Model, check_model
 
+P = ParamSpec("P")
+R = TypeVar("R")
 _BY_TASK: dict[str, type[Model]] = {
     "next_token": Decoder,
     "masked_token": MaskedEncoder,
@@ -26,6 +31,18 @@ _BY_TASK: dict[str, type[Model]] = {
 }
 
 
+def trainable(make: Callable[P, R]) -> Callable[P, R]:
+    """For a function that makes a model, which must be trainable even if made in inference mode."""
+
+    @wraps(make)
+    def outside_inference_mode(*arguments: P.args, **options: P.kwargs) -> R:
+        with torch.inference_mode(False):
+            return make(*arguments, **options)
+
+    return outside_inference_mode
+
+
+@trainable
 def build(
     config: Config,
     tokenizer: Tokenizer | None = None,
@@ -37,20 +54,24 @@ def build(
     """A new, untrained model in eval mode. The same seed gives the same weights.
 
     With init="small", every block starts out close to doing nothing, which trains quickly.
-    init="torch" leaves PyTorch's own starting values, whose embeddings are too large to tie.
+    init="torch" leaves PyTorch's own initialisation, whose embeddings are too large to tie.
     """
+    check_type("config", config, Config, "a cl.Config")
+    check_type("tokenizer", tokenizer, Tokenizer | None, "a tokenizer such as model.tokenizer")
     check_choice("init", init, ("small", "torch"))
+    check_memory("This model", 4 * accounting.total_parameters(config))
     device = pick_device(device)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeds.initialising_from(seed):
         model = construct(config, tokenizer)
         if init == "small":
-            _start_small(model)
+            _initialise_small(model)
     return model.to(device).eval()
 
 
+@trainable
 def reconfigure(model: Model, **changes: object) -> Model:
     """A second model that shares this one's weights, with settings changed that need no others."""
+    check_model(model)
     with shapes_only():
         other = construct(model.config.replace(**changes), model.tokenizer_or_none)
     try:
@@ -63,7 +84,7 @@ def reconfigure(model: Model, **changes: object) -> Model:
     return other.train(model.training)
 
 
-def _start_small(model: Model) -> None:
+def _initialise_small(model: Model) -> None:
     """A matrix starts with variance 1 / inputs, so queries and keys have variance 1."""
     for name, module in model.named_modules():
         if isinstance(module, nn.Embedding):
@@ -71,7 +92,7 @@ def _start_small(model: Model) -> None:
         elif isinstance(module, nn.Linear):
             std = max(module.in_features, 1) ** -0.5
             if name.endswith((".out", ".down")):
-                std *= 0.1  # so that what a block adds does not drown the embeddings
+                std *= 0.1  # so that a block's output starts out smaller than the embeddings
             nn.init.normal_(module.weight, std=std)
             if module.bias is not None:
                 nn.init.zeros_(module.bias)
@@ -90,11 +111,15 @@ def pick_device(device: torch.device | str) -> torch.device:
     accelerator = (
         torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
     )
+    check_type("device", device, str | torch.device, 'a name such as "cpu" or "auto"')
     if device == "auto":
         return accelerator or torch.device("cpu")
-    kinds = ["cpu", accelerator.type] if accelerator else ["cpu"]
-    if str(device).partition(":")[0] not in kinds:
-        raise InputError(f"This machine has no device {str(device)!r}. Choose from {kinds}.")
+    names = ["cpu", "cpu:0"]
+    if accelerator:
+        count = torch.accelerator.device_count()
+        names += [accelerator.type, *(f"{accelerator.type}:{i}" for i in range(count))]
+    if str(device) not in names:
+        raise InputError(f"This machine has no device {shown(str(device))}. Choose from {names}.")
     return torch.device(device)
 
 
@@ -104,10 +129,22 @@ def mode(model: nn.Module, *, training: bool) -> Iterator[None]:
     before = model.training
     model.train(training)
     try:
-        with torch.set_grad_enabled(training):
+        with gradients(model) if training else torch.no_grad():
             yield
     finally:
         model.train(before)
+
+
+@contextmanager
+def gradients(model: nn.Module) -> Iterator[None]:
+    """Compute gradients through this model, even under `torch.no_grad` or `inference_mode`."""
+    if any(each.is_inference() for each in model.parameters()):
+        raise InputError(
+            "This needs gradients, and the model was copied or converted under "
+            "torch.inference_mode(). Do that under torch.no_grad() instead."
+        )
+    with torch.inference_mode(False), torch.enable_grad():
+        yield
 
 
 @contextmanager

@@ -7,6 +7,7 @@ is usual for its kind.
 import torch
 from torch import Tensor, nn
 
+from course_lib import seeds
 from course_lib.config import Config
 from course_lib.data.signals import FUTURE, PAST, SHAPES, SIDE
 from course_lib.errors import check_choice
@@ -97,6 +98,5 @@ def contender(model: str, task: str, seed: int = 0) -> nn.Module:
     """An untrained "transformer", "lstm" or "cnn" for the task "series" or "images"."""
     check_choice("model", model, CONTENDERS)
     check_choice("task", task, TASKS)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeds.initialising_from(seed):
         return CONTENDERS[model](task).eval()

@@ -5,3 +5,5 @@ from course_lib.models.model import TokenModel
 
 class Decoder(TokenModel):
     """Predicts, at each position, the token that comes next. Logits: (batch, tokens, vocab)."""
+
+    predicts_next_token = True

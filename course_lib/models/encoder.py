@@ -1,4 +1,6 @@
-"""The encoders, as in BERT: every token sees the whole text."""
+"""The encoders, as in BERT: every token attends to the whole sequence."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,9 @@ from course_lib.models.model import Model, TokenModel
 
 
 class MaskedEncoder(TokenModel):
-    """Predicts the token that is hidden at each position. Logits: (batch, tokens, vocab)."""
+    """Predicts the token that is masked at each position. Logits: (batch, tokens, vocab)."""
+
+    fills_masks = True
 
     def __init__(self, config: Config, tokenizer: Tokenizer | None = None) -> None:
         super().__init__(config, tokenizer)
@@ -25,9 +29,14 @@ class MaskedEncoder(TokenModel):
         x = self.transform_norm(self.activation(self.transform(x)))
         return super().predict(x) + self.output_bias
 
+    def answer_position(self, ids: Sequence[int]) -> int | None:
+        return next((i for i, token in enumerate(ids) if token == self.tokenizer.mask_id), None)
+
 
 class Classifier(Model):
     """Predicts a text's class from the vector of its first token. Logits: (batch, labels)."""
+
+    classifies = True
 
     def __init__(self, config: Config, tokenizer: Tokenizer | None = None) -> None:
         super().__init__(config, tokenizer)
@@ -42,3 +51,9 @@ class Classifier(Model):
 
     def predict(self, x: Tensor) -> Tensor:
         return self.output(self.dropout(self.activation(self.pool(x))))
+
+    def answer_position(self, ids: Sequence[int]) -> int | None:
+        return 0
+
+    def outcome_label(self, index: int) -> str:
+        return self.config.labels[index]

@@ -1,4 +1,4 @@
-"""The LSTM that our Transformers race against: it reads one token at a time, into one state."""
+"""The LSTM baseline: it reads one token at a time, into a state of fixed size."""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from course_lib.probe import NO_PROBE, Probe
 
 
 class Recurrence(nn.Module):
-    """Takes the place of the blocks: torch's LSTM, and a way back to the model's width."""
+    """Takes the place of the blocks: torch's LSTM, and a projection to the model's width."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -44,6 +44,11 @@ class LSTMDecoder(Decoder):
 
     make_stack = Recurrence
 
+    @property
+    def can_cache(self) -> bool:
+        """No: it has no keys or values."""
+        return False
+
 
 @torch.no_grad()
 def open_forget_gates(lstm: nn.LSTM, span: int | None = None) -> None:
@@ -68,8 +73,8 @@ def lstm_like(config: Config, layers: int = 1) -> Config:
         vocab_size=config.vocab_size,
         width=config.width,
         layers=layers,
-        heads=1,
-        head_size=1,
+        heads=0,
+        head_size=0,
         ffn_width=1,
         max_length=config.max_length,
         tie_embeddings=config.tie_embeddings,

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from course_lib.config import Config
-from course_lib.layers import Block, KVCache, Layout, sinusoidal
+from course_lib.layers import Block, KVCache, Layout, Source, sinusoidal
 from course_lib.layers.norms import make_norm
 from course_lib.probe import NO_PROBE, Probe
 
@@ -26,7 +26,7 @@ class Embedding(nn.Module):
         if self.positions is not None:
             x = x + self.positions(layout.positions)
         elif self.config.positions == "sinusoidal":
-            # The waves swing from -1 to 1, and would drown embeddings that were not scaled up.
+            # The sinusoids range from -1 to 1, far more than embeddings that are not scaled up.
             width = self.config.width
             x = x * width**0.5 + sinusoidal(layout.positions, width).to(x.dtype)
         if self.segments is not None:
@@ -50,8 +50,10 @@ class Stack(nn.Module):
         probe: Probe = NO_PROBE,
         cache: KVCache | None = None,
         start: int = 0,
+        source: Source | None = None,  # an encoder's output, for layers with cross-attention
     ) -> Tensor:
         for i in range(start, len(self.layers)):
-            stored = None if cache is None else cache.layers[i]
-            x = self.layers[i](x, layout, mask, probe.at(f"layers.{i}"), stored)
+            arguments = x, layout, mask, probe.at(f"layers.{i}"), cache and cache.layers[i]
+            cross = (source, cache and cache.cross[i]) if source else ()
+            x = self.layers[i](*arguments, *cross)
         return probe("final", self.norm(x))

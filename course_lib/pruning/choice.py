@@ -1,6 +1,7 @@
 """Choosing what goes: by share or to a budget, in each layer or over the whole model."""
 
 from bisect import bisect_left
+from collections.abc import Sized
 from typing import TypedDict
 
 import torch
@@ -27,7 +28,7 @@ from course_lib.pruning.surgery import check_one_stack, prune, pruned_config
 ROUNDS = 3
 TOKENS_A_ROUND = 4_000
 _COMPARABLE = ("gradient", "margin", "masking")  # effects on the output: alike in every layer
-Unit = tuple[str, int, int]  # "heads" or "neurons", its layer, and its original id
+Candidate = tuple[str, int, int]  # "heads" or "neurons", its layer, and its original id
 
 
 class Cut(TypedDict):
@@ -64,19 +65,19 @@ def choose(
     rounds    1 is one-shot; more take a part at a time, and score what is left again
     examples  how many texts to use, in place of as many as it needs
     """
-    check_one_stack(model.config)
+    check_one_stack(model)
     shares = {"heads": heads, "neurons": neurons}
     check_amounts(heads, neurons, layers, budget)
     if round(layers * model.config.layers) == model.config.layers:
         raise InputError(f"layers is {layers}, which would leave no layer. Pass a smaller share.")
-    layers_by = "masking" if by is None else by  # a slope says little about so large a part
+    layers_by = "masking" if by is None else by  # a derivative says little about so large a part
     if by is None:
-        by = default_ranking(model.config)
+        by = default_ranking(model)
     check_choice("by", by, RANKINGS)
     scope = ("model" if by in _COMPARABLE else "layer") if scope is None else scope
     check_choice("scope", scope, SCOPES)
-    check_count("rounds", rounds)
-    parts, tokens = _deal(model, texts, labels, by, rounds, examples, seed)
+    check_count("rounds", rounds, most=1000)
+    parts, tokens = _calibration_sets(model, texts, labels, by, rounds, examples, seed)
     allowed = None if budget is None else _allowance(model.config, budget, tokens)
 
     dropped = []
@@ -85,7 +86,7 @@ def choose(
         dropped = LayerScores(torch.cat(found.values)).lowest(layers)
     small = prune(model, layers=dropped) if dropped else model
     start, kinds = small.config, [kind for kind in shares if shares[kind] or budget is not None]
-    gone: list[Unit] = []
+    gone: list[Candidate] = []
     for i, part in enumerate(progress(parts if kinds else [], "choosing", "round")):
         if gone:
             del small  # so that two pruned copies never share the memory
@@ -98,7 +99,7 @@ def choose(
             continue
         for kind in kinds:
             had, has = _count(start, kind), _count(small.config, kind)
-            queue = _cheapest_first({kind: scores[kind]}, scope)
+            queue = _least_important_first({kind: scores[kind]}, scope)
             gone += queue[: round(shares[kind] * done * had) - (had - has)]
     return _as_cut(gone, model.config, dropped)
 
@@ -113,7 +114,7 @@ def check_amounts(heads: float, neurons: float, layers: float, budget: float | N
             raise InputError("A budget decides the shares of heads and neurons. Give it, or them.")
 
 
-def _deal(
+def _calibration_sets(
     model: Model,
     texts: Texts | str,
     labels: Labels | None,
@@ -124,44 +125,44 @@ def _deal(
 ) -> tuple[list[Examples], int]:
     """The texts for each round, and the length at which FLOPs are counted: theirs, on average."""
     config = model.config
-    if by not in MEASURED and len(texts) == 0:
+    if by not in MEASURED and isinstance(texts, Sized) and len(texts) == 0:
         return [Examples(config, [])], min(config.max_length, 128)
     tokens = rounds * TOKENS_A_ROUND
     drawn = sample(
         config, model.tokenizer_or_none, texts, labels, tokens=tokens, count=count, seed=seed
     )
     # Each round gets texts of its own, unless there are too few to share out.
-    hands = max(1, min(rounds, drawn.tokens // TOKENS_A_ROUND))
-    parts = [drawn.part(range(i % hands, len(drawn), hands)) for i in range(rounds)]
+    sets = max(1, min(rounds, drawn.tokens // TOKENS_A_ROUND))
+    parts = [drawn.part(range(i % sets, len(drawn), sets)) for i in range(rounds)]
     return parts if by in MEASURED else parts[:1], round(drawn.tokens / len(drawn))
 
 
-def _cheapest_first(
+def _least_important_first(
     scores: dict[str, Scores], scope: str, costs: dict[str, int] | None = None
-) -> list[Unit]:
+) -> list[Candidate]:
     """Every unit, in the order that they should go: with `costs`, by harm for each FLOP saved."""
     units, worth = [], []
     for kind, found in scores.items():
         for layer, (values, ids) in enumerate(zip(found.values, found.ids)):
             units += [(kind, layer, unit) for unit in ids]
             if scope == "layer":
-                values = _standing(values)
+                values = _percentiles(values)
             worth.append(values / costs[kind] if costs else values)
     return [units[i] for i in torch.cat(worth).argsort(stable=True).tolist()]
 
 
-def _standing(values: Tensor) -> Tensor:
+def _percentiles(values: Tensor) -> Tensor:
     """Each value's place among the others, from near 0 to near 1."""
     return (values.argsort(stable=True).argsort() + 0.5) / len(values)
 
 
 def _to_budget(
     config: Config, scores: dict[str, Scores], by: str, scope: str, goal: float, tokens: int
-) -> list[Unit]:
+) -> list[Candidate]:
     """The fewest units from the front of the queue that bring the FLOPs down to `goal`."""
     costs = None
     if scope == "model" and by in _COMPARABLE:
-        if by != "masking":  # near a minimum, the loss rises with the square of the slope
+        if by != "masking":  # near a minimum, the loss rises with the square of the derivative
             scores = {k: Scores([v.square() for v in s.values], s.ids) for k, s in scores.items()}
         whole = flops(config.replace(kept_heads=None, kept_neurons=None), tokens)
         costs = {
@@ -170,9 +171,9 @@ def _to_budget(
         }
     elif scope == "model":  # a head's score says nothing against a neuron's: take both alike
         for kind, found in scores.items():
-            places = _standing(torch.cat(found.values)).split([len(ids) for ids in found.ids])
+            places = _percentiles(torch.cat(found.values)).split([len(ids) for ids in found.ids])
             scores = scores | {kind: Scores(list(places), found.ids)}
-    queue = _cheapest_first(scores, scope, costs)
+    queue = _least_important_first(scores, scope, costs)
 
     def fits(count: int) -> bool:
         return _cost(pruned_config(config, **_as_cut(queue[:count], config, [])), tokens) <= goal
@@ -190,7 +191,7 @@ def _allowance(config: Config, budget: float, tokens: int) -> float:
     return budget * _cost(config, tokens)
 
 
-def _as_cut(units: list[Unit], config: Config, dropped: list[int]) -> Cut:
+def _as_cut(units: list[Candidate], config: Config, dropped: list[int]) -> Cut:
     """Units of the model without the `dropped` layers, under the whole model's layer numbers."""
     stay = [layer for layer in range(config.layers) if layer not in dropped]
     gone: dict[str, dict[int, list[int]]] = {"heads": {}, "neurons": {}}

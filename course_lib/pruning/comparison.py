@@ -69,19 +69,21 @@ def compare(
     *,
     rounds: int = 5,
 ) -> Comparison:
-    """Measure both models on the same texts, which should not be those that `small` was mended on.
+    """Measure both models on the same texts, which should not be those that repaired `small`.
 
     A classifier gets accuracy on `labels`, or without them agreement with `original`. Any other
     model gets perplexity. Of many texts a sample is used. Each is timed in `rounds` turns.
     """
+    check_one_stack(original)
+    check_one_stack(small)
     config, models = original.config, (original, small)
-    check_one_stack(config)
-    tokens = TOKENS if config.task == "classify" else TOKENS // 3
+    tokens = TOKENS if original.classifies else TOKENS // 3
     examples = sample(config, original.tokenizer_or_none, texts, labels, tokens=tokens)
-    measure = _shares if config.task == "classify" else _perplexities
+    measure = _shares if original.classifies else _perplexities
     name, before, after, low, high = measure(original, small, examples)
 
-    length, batches = round(examples.tokens / len(examples)), _timed_batches(examples)
+    length = round(examples.tokens / len(examples))
+    batches = _timed_batches(examples, 4096 if original.classifies else 512)
     with mode(original, training=False), mode(small, training=False):
         jobs = {str(i): partial(_run, model, batches) for i, model in enumerate(models)}
         seconds = [each / len(batches) for each in side_by_side(jobs, rounds).values()]
@@ -119,10 +121,9 @@ def _perplexities(original: Model, small: Model, examples: Examples) -> Quality:
     return "perplexity", before, after, math.exp(low), math.exp(high)
 
 
-def _timed_batches(examples: Examples) -> list[tuple[Tensor, Tensor]]:
-    """Batches of 32 texts as they come, padded; of fewer where that would take too much memory."""
+def _timed_batches(examples: Examples, room: int) -> list[tuple[Tensor, Tensor]]:
+    """Batches of 32 texts as they come, padded; of fewer where they would exceed `room` tokens."""
     longest = max(map(len, examples.rows[:128]))
-    room = 4096 if examples.config.task == "classify" else 512
     size = min(32, len(examples), max(1, room // longest))
     batches: list[tuple[Tensor, Tensor]] = []
     for start in range(0, min(len(examples), 128) - size + 1, size):

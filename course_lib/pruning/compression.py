@@ -40,11 +40,11 @@ def compress(
     by `steps` of "fine-tune" or "distil". Each stage samples as many of the texts as it needs,
     unless you give a number of `examples`. A language model also takes one long text.
     """
-    check_one_stack(model.config)
+    check_one_stack(model)
     check_choice("repair", repair, REPAIRS)
     first = sample_for_training(model, texts, labels, steps, 1, seed)  # refuses bad input at once
     if repair == "fine-tune":
-        check_answers(first)
+        check_answers(model, first)
 
     cut = choose(
         model,

@@ -1,6 +1,6 @@
 """Masking: switch heads and neurons off for one run, and leave the model as it is."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import index
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from course_lib.errors import InputError, ProbeError
-from course_lib.models import Model, mode
+from course_lib.errors import InputError, ProbeError, check_type
+from course_lib.models import Model, check_model, mode
 from course_lib.probe import ById, Edit, Probe
 
 Units = Mapping[int, Iterable[int]]  # {layer: original ids}
@@ -57,6 +57,7 @@ def mask(
     cut = unpacked(
         heads, neurons=neurons, cross_heads=cross_heads, layers=layer_set("layers", layers)
     )
+    check_type("means", means, Mapping | None, "what cl.pruning.mean_outputs gave")
     edits: dict[str, Edit] = {}
     for kind in ("head", "neuron", "cross_head"):
         for layer, ids in unit_sets(kind, cut[f"{kind}s"]).items():
@@ -99,7 +100,8 @@ def skip(
 
 def mean_outputs(model: Model, texts: Sequence[str]) -> dict[str, Tensor]:
     """What each head and neuron puts out on average, over all the tokens of some texts."""
-    if isinstance(texts, str) or len(texts) == 0:
+    check_model(model)
+    if isinstance(texts, str) or not isinstance(texts, Collection) or len(texts) == 0:
         raise InputError("A mean is taken over a list of texts. Pass one text or more in [ ].")
     probe = Probe(record=[site.format("*") for site in SITES.values()])
     totals: dict[str, Tensor] = {}

@@ -8,12 +8,12 @@ from typing import Any, Literal, cast, overload
 import torch
 from torch import Tensor, nn
 
-from course_lib.config import Config
+from course_lib import seeds
 from course_lib.data.examples import Batch, Examples, Labels, Texts, encode
 from course_lib.errors import check_choice, check_share
 from course_lib.evaluation import text_losses
 from course_lib.layers import Block
-from course_lib.models import Model, mode
+from course_lib.models import Model, check_model, gradients, mode
 from course_lib.probe import Probe
 from course_lib.progress import progress
 from course_lib.pruning.gates import ALL_SITES, gate_layer, mask
@@ -26,7 +26,7 @@ SCOPES = ("layer", "model")
 
 @dataclass(frozen=True)
 class Scores:
-    """For each layer, a score for each of its units, and their original ids. Higher is dearer."""
+    """For each layer, a score for each unit, and their original ids. Higher is more important."""
 
     values: list[Tensor]
     ids: list[Sequence[int]]
@@ -54,7 +54,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class LayerScores:
-    """A score for each whole layer. Higher is dearer."""
+    """A score for each whole layer. Higher is more important."""
 
     values: Tensor
 
@@ -96,11 +96,11 @@ def score(
     """Score all the model's "neurons", "heads" or "layers", or a translator's "cross_heads".
 
     by="masking"     the rise in the loss when it alone is switched off: a run for each unit
-    by="gradient"    the slope of each text's loss against a gate on it, made absolute and averaged
+    by="gradient"    the mean absolute derivative of each text's loss for a gate on it
     by="margin"      the same for the lead of the likeliest answer over the next, which unlike the
                      loss does not go flat on the texts that a classifier is sure of
     by="activation"  the mean size of its output over the tokens of `texts`
-    by="magnitude"   the length of its weights in, times the length of its weights out
+    by="magnitude"   the L2 norm of its input weights, times that of its output weights
     by="index"       earlier is higher, so a cut keeps the first ones
     by="random"      a draw from `seed`
 
@@ -108,8 +108,9 @@ def score(
     on a classifier's `labels`. A translator's `labels` are the translations. Each text is cut to
     the model's length.
     """
+    check_model(model)
     model.config.check_transformer()
-    check_choice("unit", unit, UNITS + ("cross_heads",) * (model.config.task == "translate"))
+    check_choice("unit", unit, (*UNITS, "cross_heads") if model.translates else UNITS)
     check_choice("by", by, RANKINGS)
     examples = Examples(model.config, [])
     if by in MEASURED:
@@ -118,11 +119,12 @@ def score(
     return LayerScores(torch.cat(scores.values)) if unit == "layers" else scores
 
 
-def default_ranking(config: Config) -> str:
+def default_ranking(model: Model) -> str:
     """The ranking of heads and neurons that suits a kind of model."""
-    return "margin" if config.task == "classify" else "gradient"
+    return "margin" if model.classifies else "gradient"
 
 
+@torch.inference_mode(False)  # the batches must be tensors that autograd can save
 def score_examples(
     model: Model, examples: Examples, units: Sequence[str], by: str, seed: int = 0
 ) -> dict[str, Scores]:
@@ -136,8 +138,8 @@ def score_examples(
     if by == "index":
         values = {group: -torch.tensor(ids[group], dtype=torch.float32) for group in ids}
     elif by == "random":
-        dice = torch.Generator().manual_seed(seed)
-        values = {group: torch.rand(len(ids[group]), generator=dice) for group in ids}
+        generator = seeds.generator(seed)
+        values = {group: torch.rand(len(ids[group]), generator=generator) for group in ids}
     elif by == "magnitude":
         values = {
             (unit, i): _magnitudes(cast(Block, model.stack.layers[i]), unit) for unit, i in ids
@@ -159,8 +161,8 @@ Ids = Mapping[Group, Sequence[int]]
 def _measure(model: Model, examples: Examples, ids: Ids, by: str) -> dict[Group, Tensor]:
     measures: dict[str, Callable[[Model, Batch, Ids], dict[Group, Tensor]]] = {
         "activation": _activations,
-        "gradient": partial(_slopes, objective=text_losses),
-        "margin": partial(_slopes, objective=_margins),
+        "gradient": partial(_gradients, objective=text_losses),
+        "margin": partial(_gradients, objective=_margins),
         "masking": _rises,
     }
     totals = {group: torch.zeros(len(ids[group]), device=model.device) for group in ids}
@@ -182,27 +184,25 @@ def _real(model: Model, batch: Batch, layer: int) -> Tensor:
     return (batch.context["source_keep"] if encodes else batch.keep).to(model.device)
 
 
-@torch.enable_grad()
-def _slopes(
+def _gradients(
     model: Model, batch: Batch, ids: Ids, objective: Callable[[Tensor, Batch], Tensor]
 ) -> dict[Group, Tensor]:
-    """Multiply each unit by a gate of 1, and ask how steeply the loss depends on that gate.
+    """Multiply each unit by a gate of 1, and take the objective's derivative for that gate.
 
-    Each text has gates of its own, so slopes of opposite sign cannot cancel.
+    Each text has gates of its own, so derivatives of opposite sign cannot cancel.
     """
     like, gates, probe = model.embedding.tokens.weight, {}, Probe()
-    for (unit, layer), some in ids.items():
-        shape = (len(some), 1, 1) if unit.endswith("heads") else (1, len(some))
-        gate = gates[unit, layer] = like.new_ones(len(batch.ids), *shape, requires_grad=True)
-        edit = (
-            gate_layer(layer, gate)
-            if unit == "layers"
-            else {ALL_SITES[unit].format(layer): gate.mul}
-        )
-        probe += Probe(edit=edit)
-    loss = objective(model(batch.ids, batch.keep, probe=probe, **batch.context), batch).sum()
-    slopes = torch.autograd.grad(loss, [*gates.values()], allow_unused=True, materialize_grads=True)
-    return {group: slope.flatten(1).abs().sum(dim=0) for group, slope in zip(gates, slopes)}
+    with gradients(model):
+        for (unit, layer), some in ids.items():
+            shape = (len(some), 1, 1) if unit.endswith("heads") else (1, len(some))
+            gate = gates[unit, layer] = like.new_ones(len(batch.ids), *shape, requires_grad=True)
+            if unit == "layers":
+                probe += Probe(edit=gate_layer(layer, gate))
+            else:
+                probe += Probe(edit={ALL_SITES[unit].format(layer): gate.mul})
+        total = objective(model(batch.ids, batch.keep, probe=probe, **batch.context), batch).sum()
+        found = torch.autograd.grad(total, [*gates.values()], materialize_grads=True)
+    return {group: each.flatten(1).abs().sum(dim=0) for group, each in zip(gates, found)}
 
 
 def _margins(logits: Tensor, batch: Batch) -> Tensor:

@@ -102,14 +102,20 @@ class LeastSquares:
             return
         weight, bias = self.linear.weight, self.linear.bias
         before = weight.T if bias is None else torch.cat([weight.T, bias[None]])
-        xx, xy, before = (x.to("cpu", torch.float64, copy=True) for x in (self.xx, self.xy, before))
+        xx, xy, before = (_precise_copy(x) for x in (self.xx, self.xy, before))
         ridge = max(RIDGE * len(xx) / self.rows, 1e-4) * xx.diagonal().mean()
         xx.diagonal().add_(ridge)
         xx = torch.linalg.cholesky(xx)  # its triangular factor, which is all that we now need
         after = torch.cholesky_solve(xy.add_(before, alpha=ridge.item()), xx)  # (inputs, outputs)
+        after = after.to(weight.dtype)
         weight.copy_(after[: self.linear.in_features].T)
         if bias is not None:
             bias.copy_(after[-1])
+
+
+def _precise_copy(x: Tensor) -> Tensor:
+    """In two steps, since Apple's GPU has no float64, and may convert wrongly on the way out."""
+    return x.cpu().to(torch.float64, copy=True)
 
 
 class _Sublayer:

@@ -1,7 +1,7 @@
 """Repair by training a little: on the right answers, or on what the uncut model does."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 
 import torch
@@ -11,10 +11,10 @@ from torch import Tensor
 from course_lib.data.examples import Batch, Examples, Labels, Texts, sample
 from course_lib.errors import InputError, check_count
 from course_lib.evaluation import text_losses
-from course_lib.models import Model, mode
+from course_lib.models import Model, check_model, mode
 from course_lib.probe import Probe
 from course_lib.pruning.surgery import check_cut_from
-from course_lib.training import History, descend
+from course_lib.training import History, Objective, train
 
 STEPS = 300
 TOKENS_A_STEP = 512  # at most
@@ -34,9 +34,9 @@ def fine_tune(
 ) -> History:
     """Train `small` in place on `labels` (classes, or translations), or on the texts alone."""
     chosen = sample_for_training(small, texts, labels, steps, examples, seed)
-    check_answers(chosen)
+    check_answers(small, chosen)
 
-    def loss(batch: Batch) -> Tensor:
+    def loss(small: Model, batch: Batch) -> Tensor:
         return text_losses(small(batch.ids, batch.keep, **batch.context), batch).mean()
 
     return _retrain(small, chosen, loss, steps, learning_rate, seed)
@@ -61,7 +61,7 @@ def distil(
         for layer in small.config.layer_ids
     ]
 
-    def loss(batch: Batch) -> Tensor:
+    def loss(small: Model, batch: Batch) -> Tensor:
         small.eval()  # dropout would only add noise to a copy
         with mode(original, training=False):
             their_logits, their_streams = _run(original, batch, their_sites)
@@ -87,15 +87,16 @@ def sample_for_training(
     model: Model, texts: Texts | str, labels: Labels | None, steps: int, most: int | None, seed: int
 ) -> Examples:
     """As many texts as these steps can use."""
+    check_model(model)
     check_count("steps", steps)
     tokenizer, tokens = model.tokenizer_or_none, steps * TOKENS_A_STEP
     return sample(model.config, tokenizer, texts, labels, tokens=tokens, count=most, seed=seed)
 
 
-def check_answers(examples: Examples) -> None:
+def check_answers(model: Model, examples: Examples) -> None:
     """Refuse to fine-tune where there are no right answers to learn."""
     if examples.batch([0]).targets is None:
-        needs = "labels" if examples.config.task == "classify" else "a tokenizer with a mask token"
+        needs = "labels" if model.classifies else "a tokenizer with a mask token"
         raise InputError(f"Fine-tuning this model needs {needs}. Pass that, or distil instead.")
 
 
@@ -114,7 +115,7 @@ def _run(model: Model, batch: Batch, sites: list[str]) -> tuple[Tensor, list[Ten
 def _retrain(
     small: Model,
     examples: Examples,
-    loss: Callable[[Batch], Tensor],
+    loss: Objective,
     steps: int,
     learning_rate: float | None,
     seed: int,
@@ -126,14 +127,14 @@ def _retrain(
     try:
         for parameter in fixed:
             parameter.requires_grad_(False)
-        return descend(small, lambda: loss(next(batches)), steps, learning_rate=rate, seed=seed)
+        return train(small, batches, steps, learning_rate=rate, objective=loss, seed=seed)
     finally:
         for parameter in fixed:
             parameter.requires_grad_(True)
 
 
 def _shuffled_for_ever(examples: Examples, seed: int) -> Iterator[Batch]:
-    groups, dice = examples.groups(), random.Random(seed)
+    groups, rng = examples.groups(), random.Random(seed)
     for epoch in count():
-        for places in dice.sample(groups, len(groups)):
+        for places in rng.sample(groups, len(groups)):
             yield examples.batch(places, seed=epoch)

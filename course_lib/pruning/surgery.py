@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from course_lib.config import Config
-from course_lib.errors import InputError, ProbeError, check_share
-from course_lib.models import Model, construct, shapes_only
+from course_lib.errors import InputError, ProbeError, check_share, check_type
+from course_lib.models import Model, check_model, construct, shapes_only, trainable
 from course_lib.pruning.gates import Units, WholeCut, check_known, layer_set, unit_sets, unpacked
 
 
+@trainable
 def prune(
     model: Model,
     heads: Units | WholeCut | None = None,
@@ -26,6 +27,7 @@ def prune(
     Heads and neurons keep their original ids. The layers that stay are numbered from 0 again.
     In place of `heads`, you can pass a whole cut, from `choose` or a lab.
     """
+    check_model(model)
     old = model.config
     new = pruned_config(old, heads, neurons, cross_heads=cross_heads, layers=layers)
     state = {
@@ -95,6 +97,7 @@ def pruned_config(
     layers: Iterable[int] = (),
 ) -> Config:
     """The config of the model that `prune` would return: enough to count parameters and FLOPs."""
+    check_type("config", config, Config, "a model's config")
     config.check_transformer()
     layers = layer_set("layers", layers)
     cut = unpacked(heads, neurons=neurons, cross_heads=cross_heads, layers=layers)
@@ -109,16 +112,18 @@ def pruned_config(
         ids_of = partial(config.unit_ids, f"{kind}s")
         for layer, ids in units.items():
             check_known(kind, layer, ids, ids_of(layer))
-        if kind != "cross_head" or config.task == "translate":
+        if kind != "cross_head" or config.encoder_layers:
             kept[f"kept_{kind}s"] = [sorted(set(ids_of(i)) - units.get(i, set())) for i in stay]
     return config.replace(layers=len(stay), kept_layers=[config.layer_ids[i] for i in stay], **kept)
 
 
+@trainable
 def zero_weights(model: Model, fraction: float) -> Model:
     """A copy in which this share of each matrix in the blocks, its smallest numbers, is zero.
 
     This is unstructured pruning: every matrix keeps its shape.
     """
+    check_model(model)
     check_share("fraction", fraction)
     sparse = deepcopy(model)
     sparse.name, sparse.hub_id = _pruned_name(model), None
@@ -134,8 +139,9 @@ def zero_weights(model: Model, fraction: float) -> Model:
 
 def check_cut_from(small: Model, original: Model) -> None:
     """Refuse to repair a model from itself, or from one of another shape."""
+    check_one_stack(small)
+    check_model(original, "original")
     ours, theirs = small.config, original.config
-    check_one_stack(ours)
     if next(small.parameters()).data_ptr() == next(original.parameters()).data_ptr():
         raise InputError(
             "The two models share their weights, so a repair would change the original. "
@@ -150,10 +156,11 @@ def check_cut_from(small: Model, original: Model) -> None:
         )
 
 
-def check_one_stack(config: Config) -> None:
+def check_one_stack(model: Model) -> None:
     """Refuse a model that the automatic choices and repairs were not made for."""
-    config.check_transformer()
-    if config.task == "translate":
+    check_model(model)
+    model.config.check_transformer()
+    if model.translates:
         raise InputError(
             "This works on an encoder or a decoder alone. For a translator, use cl.pruning.score, "
             "prune and fine_tune, with the translations as labels."

@@ -72,7 +72,9 @@ class Exercise:
     def _result(self, function: Callable[..., Any]) -> Any:
         import torch  # only here, so that `course progress` does not wait for it
 
-        with torch.random.fork_rng(devices=[]):  # every trial draws the same random numbers
+        from course_lib import seeds
+
+        with seeds.global_generator():  # every trial draws the same random numbers
             torch.manual_seed(0)
             return function() if self.trial is None else self.trial(function)
 
@@ -135,5 +137,6 @@ def _numbers(value: Any) -> Any:
     import torch
 
     if isinstance(value, torch.Tensor):
-        return value.numpy(force=True)
+        value = value.detach().cpu().to_dense()
+        return (value.double() if value.is_floating_point() else value).numpy()  # bfloat16 too
     return np.asarray(None if isinstance(value, tuple | list) else value)

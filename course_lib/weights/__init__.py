@@ -2,5 +2,6 @@
 
 from course_lib.weights.checkpoint import save
 from course_lib.weights.loading import bundled_models, load
+from course_lib.weights.plain_gpt import to_plain
 
-__all__ = ["bundled_models", "load", "save"]
+__all__ = ["bundled_models", "load", "save", "to_plain"]

@@ -2,6 +2,7 @@
 
 The data files carry a hash of their contents in their names, and checkpoint.json says which ones
 count. It is replaced last and in one step, so an interrupted save leaves the old model whole.
+Processes that save to one folder take turns, by a lock file.
 """
 
 import hashlib
@@ -15,8 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.torch import save_file
+from torch import Tensor
 
 from course_lib.config import Config
 from course_lib.data import Tokenizer
@@ -29,7 +32,7 @@ from course_lib.weights.foreign_tokenizer import read_backend
 FORMAT = 1
 MANIFEST = "checkpoint.json"
 _PRODUCT = "transformer-anatomy"
-_SCRATCH = ".saving"
+_SCRATCH, _LOCK = ".saving", ".lock"
 _SPECIAL_IDS = ("end_ids", "pad_id", "mask_id", "unknown_id")
 _DATA_FILE = re.compile(r"weights-[0-9a-f]{12}\.safetensors|tokenizer-[0-9a-f]{12}\.json")
 
@@ -38,10 +41,12 @@ def save(model: Model, folder: str | os.PathLike[str]) -> None:
     """Write the model to a folder that is new, empty, or holds an earlier checkpoint."""
     if not isinstance(model, Model):
         raise InputError(f"Cannot save a {type(model).__name__}. Call cl.save(model, folder).")
-    folder = typed_path(folder)
+    folder, state = typed_path(folder), _weights_of(model)
     try:
         check_destination(folder)
-        _write(model, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK):
+            _write(model, state, folder)
     except (OSError, SafetensorError) as error:
         raise CheckpointError(
             f"Cannot save to {folder}: {error}. Free some space, or choose another folder."
@@ -50,13 +55,20 @@ def save(model: Model, folder: str | os.PathLike[str]) -> None:
 
 def check_destination(folder: Path) -> None:
     """Refuse a place where saving would overwrite, or mingle with, something else."""
-    if (folder / MANIFEST).is_file():
-        _read_manifest(folder)
-    elif folder.is_file() or (folder.is_dir() and not all(map(_is_ours, folder.iterdir()))):
-        raise CheckpointError(
-            f"{folder} already holds something that is not a checkpoint. "
-            "Choose a new or empty folder."
-        )
+    if not folder.exists():
+        return
+    found = list(folder.iterdir()) if folder.is_dir() else [folder]
+    try:
+        manifest = read_json(folder / MANIFEST)
+    except CheckpointError:  # it is missing, or damaged; beside our weights it is ours to replace
+        damaged = folder / MANIFEST in found and any(_DATA_FILE.fullmatch(p.name) for p in found)
+        if not (damaged or all(map(_is_ours, found))):
+            raise CheckpointError(
+                f"{folder} already holds something that is not a checkpoint. "
+                "Choose a new or empty folder."
+            ) from None
+    else:
+        _check_manifest(manifest, folder)
 
 
 def check_writable(folder: Path) -> None:
@@ -73,19 +85,41 @@ def check_writable(folder: Path) -> None:
 
 def read_checkpoint(folder: Path) -> Model:
     """The model that `save` wrote."""
-    manifest = _read_manifest(folder)
+    while True:
+        manifest = read_json(folder / MANIFEST)
+        _check_manifest(manifest, folder)
+        try:
+            return _read(manifest, folder)
+        except CheckpointError:
+            if read_json(folder / MANIFEST) == manifest:  # or else a save replaced it meanwhile
+                raise
+
+
+def _read(manifest: dict[str, Any], folder: Path) -> Model:
     with reading(folder / MANIFEST, KeyError, TypeError):
-        config, weights = Config(**manifest["config"]), folder / manifest["weights"]
+        config, weights = Config(**manifest["config"]), _verified(folder / manifest["weights"])
         tokenizer = None
         if entry := manifest["tokenizer"]:
             special = {name: entry[name] for name in _SPECIAL_IDS}
-            tokenizer = Tokenizer(read_backend(folder / entry["file"]), **special)
+            tokenizer = Tokenizer(read_backend(_verified(folder / entry["file"])), **special)
     state = {name: read_tensor(weights, name) for name in tensor_names(weights)}
     return assemble(config, tokenizer, state)
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    manifest = read_json(folder / MANIFEST)
+def _verified(path: Path) -> Path:
+    """The same path, if the file still has the hash that `save` put in its name."""
+    with reading(path):
+        if _DATA_FILE.fullmatch(path.name) and not path.stem.endswith(_hash(path)):
+            raise ValueError("it is damaged, as its contents no longer have the hash in its name")
+    return path
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _check_manifest(manifest: dict[str, Any], folder: Path) -> None:
     if manifest.get("product") != _PRODUCT:
         raise CheckpointError(
             f"{folder / MANIFEST} was not written by cl.save. Choose another folder."
@@ -95,14 +129,27 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} is a checkpoint of format {manifest.get('format')!r}, and this release "
             f"knows format {FORMAT}. Update Transformer Anatomy."
         )
-    return manifest
 
 
-def _write(model: Model, folder: Path) -> None:
-    state = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    assemble(model.config, None, state)  # never write what could not be read back
+def _weights_of(model: Model) -> dict[str, Tensor]:
+    """The tensors to write. What could not be read back is refused."""
+    state, in_use = {}, set()
+    for name, tensor in model.state_dict().items():
+        if type(tensor) is not Tensor or not tensor.is_floating_point() or tensor.is_meta:
+            raise CheckpointError(
+                f"A checkpoint holds floating-point weights, and {name} is something else, as "
+                "after quantisation by torch. Save the model as it was before that."
+            )
+        memory = tensor.untyped_storage().data_ptr()  # safetensors refuses tensors that share it
+        state[name] = tensor.to("cpu", copy=memory in in_use).contiguous()
+        in_use.add(memory)
+    assemble(model.config, None, state)
+    return state
+
+
+def _write(model: Model, state: dict[str, Tensor], folder: Path) -> None:
     scratch = folder / _SCRATCH
-    scratch.mkdir(parents=True, exist_ok=True)
+    scratch.mkdir(exist_ok=True)
     try:
         weights = _add(scratch, "weights-{}.safetensors", lambda path: save_file(state, path))
         entry: dict[str, Any] = {}
@@ -122,7 +169,7 @@ def _write(model: Model, folder: Path) -> None:
     finally:
         shutil.rmtree(scratch)
     for path in folder.iterdir():
-        if _is_ours(path) and path.name not in (weights, entry.get("file")):
+        if _DATA_FILE.fullmatch(path.name) and path.name not in (weights, entry.get("file")):
             path.unlink()
 
 
@@ -134,8 +181,8 @@ def _add(scratch: Path, name: str, write: Callable[[Path], object]) -> str:
     write(draft)
     draft.chmod(usual_permissions)
     with draft.open("rb+") as file:
-        name = name.format(hashlib.file_digest(file, "sha256").hexdigest()[:12])
         os.fsync(file.fileno())
+    name = name.format(_hash(draft))
     draft.replace(scratch.parent / name)
     return name
 
@@ -145,4 +192,4 @@ def _text(text: str) -> Callable[[Path], object]:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.name == _SCRATCH or bool(_DATA_FILE.fullmatch(path.name))
+    return path.name in (_SCRATCH, _LOCK) or bool(_DATA_FILE.fullmatch(path.name))

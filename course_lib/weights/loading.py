@@ -9,8 +9,8 @@ from types import ModuleType
 import torch
 
 from course_lib.config import Config
-from course_lib.errors import CheckpointError, ConfigError, InputError
-from course_lib.models import Model, pick_device
+from course_lib.errors import CheckpointError, ConfigError, InputError, check_type
+from course_lib.models import Model, pick_device, trainable
 from course_lib.paths import CHECKPOINTS, typed_path
 from course_lib.weights import bert, distilbert, gpt2, hub, llama
 from course_lib.weights.checkpoint import MANIFEST, read_checkpoint
@@ -22,6 +22,7 @@ _FAMILIES = {"gpt2": gpt2, "bert": bert, "distilbert": distilbert, "llama": llam
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
+@trainable
 def load(
     source: str | os.PathLike[str],
     *,
@@ -34,6 +35,7 @@ def load(
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Cannot load a {type(source).__name__}. Pass a name or a folder.")
+    check_type("ignore", ignore, Iterable, "a list of the names of settings")
     device, ignore = pick_device(device), [ignore] if isinstance(ignore, str) else list(ignore)
     folder = _find(source, ignore)
     if (folder / MANIFEST).is_file():
@@ -70,7 +72,7 @@ def _find(source: str | os.PathLike[str], ignore: list[str]) -> Path:
                 f"Pass './{source}' for yours, or rename your folder to reach the bundled one."
             )
         return bundled
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112, since Path's own method raises on a very long name
         return path
     if _is_hub_id(source):
         return hub.fetch(str(source), lambda folder: _read_config(folder, ignore))
@@ -81,7 +83,9 @@ def _find(source: str | os.PathLike[str], ignore: list[str]) -> Path:
 
 
 def _is_hub_id(source: str | os.PathLike[str]) -> bool:
-    return isinstance(source, str) and bool(_HUB_ID.fullmatch(source)) and not Path(source).exists()
+    return (
+        isinstance(source, str) and bool(_HUB_ID.fullmatch(source)) and not os.path.lexists(source)
+    )
 
 
 def _read_config(folder: Path, ignore: list[str]) -> tuple[ModuleType, Config]:

@@ -27,13 +27,15 @@ def trained(seed: int, rate: float, task: str, model: str) -> nn.Module:
     inputs, answers = _MAKE[task](EXAMPLES, seed)
     net = contender(model, task, seed)
     loss = F.mse_loss if task == "series" else F.cross_entropy
-    dice = torch.Generator().manual_seed(seed)
+    generator = torch.Generator().manual_seed(seed)
+    batches = (torch.randint(EXAMPLES, (BATCH,), generator=generator) for _ in range(STEPS))
 
-    def next_loss() -> torch.Tensor:
-        batch = torch.randint(EXAMPLES, (BATCH,), generator=dice)
+    def objective(net: nn.Module, batch: torch.Tensor) -> torch.Tensor:
         return loss(net(inputs[batch]), answers[batch])
 
-    cl.training.descend(net, next_loss, STEPS, learning_rate=rate, seed=seed, progress=False)
+    cl.train(
+        net, batches, STEPS, learning_rate=rate, objective=objective, seed=seed, progress=False
+    )
     return net
 
 

@@ -5,8 +5,9 @@ on 24 fresh pairs of each length, decoded greedily.
 """
 
 import random
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import sacrebleu
 import torch
@@ -39,9 +40,9 @@ CONFIG = cl.Config(
 
 @cache
 def batch(use: str, words: int, count: int) -> tuple[Tensor, Tensor]:
-    dice = random.Random(f"{use} {words}")
+    rng = random.Random(f"{use} {words}")
     english, chinese = zip(
-        *(cl.data.generated_pair(dice.getrandbits(64), words) for _ in range(count))
+        *(cl.data.generated_pair(rng.getrandbits(64), words) for _ in range(count))
     )
     return TOKENIZER.batch(english)[0], TOKENIZER.batch([f"{text} </s>" for text in chinese])[0]
 
@@ -68,16 +69,16 @@ def loss(net: nn.Module, source: Tensor, target: Tensor) -> Tensor:
 
 
 def trained(seed: int, rate: float, model: str) -> nn.Module:
-    net, dice, steps = built(seed, model), random.Random(seed), iter(range(STEPS))
+    def batches() -> Iterator[tuple[Tensor, ...]]:
+        rng = random.Random(seed)
+        for step in range(STEPS):
+            longest = 10 + 90 * min(max(2 * step / STEPS - 0.4, 0), 1)
+            words = rng.randint(10, round(longest))
+            yield batch(f"train {seed} {step}", words, WORDS_A_STEP // words)
 
-    def next_loss() -> Tensor:
-        step = next(steps)
-        longest = 10 + 90 * min(max(2 * step / STEPS - 0.4, 0), 1)
-        words = dice.randint(10, round(longest))
-        return loss(net, *batch(f"train {seed} {step}", words, WORDS_A_STEP // words))
-
+    net = built(seed, model)
     options: dict[str, Any] = {"learning_rate": rate, "seed": seed, "progress": False}
-    cl.training.descend(cast(cl.models.Model, net), next_loss, STEPS, **options)
+    cl.train(net, batches(), STEPS, objective=lambda net, pair: loss(net, *pair), **options)
     return net.eval()
 
 

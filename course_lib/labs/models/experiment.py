@@ -54,15 +54,11 @@ class Experiment:
         self, model: Model, text: str, unit: str = "heads", with_loss: bool = False
     ) -> None:
         self.model, self.text, self._unit, self._with_loss = model, text, unit, with_loss
-        tokenizer, task = model.tokenizer, model.config.task
         self.ids, self.notices = read(model, text, min(MAX_TOKENS, model.config.max_length))
-        self.tokens = tokenizer.labels(self.ids)
-        self.at: int | None = {"next_token": -1, "classify": 0}.get(task)  # where it predicts
-        if task == "masked_token":
-            if tokenizer.mask_id in self.ids:
-                self.at = self.ids.index(tokenizer.mask_id)
-            else:
-                self.notices.append("Write [MASK] in place of a word to see this model's guesses.")
+        self.tokens = model.tokenizer.labels(self.ids)
+        self.at = model.answer_position(self.ids)
+        if self.at is None:
+            self.notices.append("Write [MASK] in place of a word to see this model's guesses.")
         self._answer: Tensor | None = None
         self.before = self._last = self._forward({}, None, start=0, earlier={})
 
@@ -94,7 +90,7 @@ class Experiment:
         )
         resume = (start, earlier[f"layers.{start}.input"]) if start else None
         ids = torch.tensor([self.ids], device=self.model.device)
-        every_token = self._with_loss and self.model.config.task == "next_token"
+        every_token = self._with_loss and self.model.predicts_next_token
         with mode(self.model, training=False):
             at = None if every_token else self.at or 0
             logits = self.model(ids, probe=probe, resume=resume, at=at)[0].float()

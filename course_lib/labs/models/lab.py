@@ -83,7 +83,7 @@ class ModelLab(_released.ModelLabAttributes, Lab[Settings]):
     def check(self, model: Model) -> None:
         """Refuse a kind of model that this lab cannot show."""
         model.config.check_transformer()
-        if model.config.task == "translate":
+        if model.translates:
             raise InputError(f"{model.name} is a translator. Open it in cl.labs.TranslationLab.")
 
     def release(self) -> None:

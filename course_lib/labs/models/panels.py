@@ -29,14 +29,13 @@ def prediction_bars(
     for probabilities, count in ((before, _PREDICTIONS), (after, 2)):
         top = probabilities.topk(min(count, len(probabilities))).indices.tolist()
         shown |= dict.fromkeys(top[:2] + [i for i in top[2:] if probabilities[i] >= _TOO_SMALL])
-    task = model.config.task
-    labels = [
-        model.config.labels[i] if task == "classify" else model.tokenizer.label(i) for i in shown
-    ]
-    title = {"next_token": "Next token", "masked_token": "The first [MASK]", "classify": "Class"}
+    labels = [model.outcome_label(i) for i in shown]
+    title = (
+        "Class" if model.classifies else "The first [MASK]" if model.fills_masks else "Next token"
+    )
     series = dict(zip(names, (before[list(shown)], after[list(shown)])))
     caption = f"In all, {(after - before).abs().sum() / 2:.1%} of the probability moved."
-    return Bars(title[task], labels, series, caption=caption, **place)
+    return Bars(title, labels, series, caption=caption, **place)
 
 
 def attention_maps(before: Run, after: Run, show: str) -> tuple[list[Tensor], str]:

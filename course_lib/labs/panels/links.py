@@ -30,7 +30,7 @@ class Links(Panel):
     unknown: Collection[int] = ()  # places in the source
 
     def content(self) -> dict[str, Any]:
-        marks = [(1, "unknown" * (place in self.unknown)) for place in range(len(self.source))]
+        marks = [(1, "unknown" if i in self.unknown else "") for i in range(len(self.source))]
         lines = [
             _line("English", self.source, marks, 28, 7, self.unknown),
             _line("after", self.after, list(glossed_words(self.after)), 90, 113),

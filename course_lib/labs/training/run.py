@@ -32,6 +32,8 @@ class TrainingRun:
             held_out=corpus.held_out,
             check_every=25 * math.ceil(steps / 500),
         )
+        dropout = config.dropout + config.attention_dropout + config.embedding_dropout
+        self.trainer.uses_global_generator = dropout > 0  # a cell may be using it meanwhile
         self.history = self.trainer.history
         self.samples = {0: self._sample()}
         self._at_stop: dict[int, tuple[float, str]] = {}  # the loss and a sample, between checks

@@ -178,7 +178,9 @@ QUIZ = [
                 "Dropout follows the mode. `no_grad` only stops the tracking of gradients.",
                 right=True,
             ),
-            Option("Train it for longer.", "No amount of training takes the dice out of dropout."),
+            Option(
+                "Train it for longer.", "No amount of training takes the generator out of dropout."
+            ),
         ],
     ),
     Question(
