@@ -15,7 +15,7 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-# {a module that has moved: the modules that now hold its names}
+# {a module that has moved: the modules that now hold its names}. A former package has none.
 MOVED = {
     "labs.experiment": ["labs.models.experiment"],
     "labs.lab": ["labs.core", "labs.core.lab", "labs.core.display", "_released"],
@@ -26,8 +26,15 @@ MOVED = {
     "labs.training_lab": ["labs.training.lab", "labs.training.settings"],
     "labs.training_run": ["labs.training.run"],
     "layers.linear": ["kernels"],
+    "plots.diagrams": [],
+    "teaching.lessons": [],
     "teaching.setup_check": ["health"],
 }
+for _name in """attention build_your_own cross_attention feed_forward kv_cache layer_norm masks
+multi_head positional_encodings pruning_ffn pruning_heads residuals rnn_vs_transformer start_here
+""".split():
+    MOVED[f"plots.diagrams.{_name}"] = [f"lessons.{_name}.diagrams"]
+    MOVED[f"teaching.lessons.{_name}"] = [f"lessons.{_name}.exercises", f"lessons.{_name}.quiz"]
 
 
 class _Forwarder(MetaPathFinder, Loader):
@@ -35,7 +42,9 @@ class _Forwarder(MetaPathFinder, Loader):
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
         package, _dot, name = fullname.partition(".")
-        return ModuleSpec(fullname, self) if package == __package__ and name in MOVED else None
+        if package != __package__ or name not in MOVED:
+            return None
+        return ModuleSpec(fullname, self, is_package=not MOVED[name])
 
     def exec_module(self, module: ModuleType) -> None:
         for home in reversed(MOVED[module.__name__.partition(".")[2]]):

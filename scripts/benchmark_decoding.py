@@ -16,7 +16,7 @@ from torch import Tensor, nn
 import course_lib as cl
 from course_lib.kernels import linear
 from course_lib.models import Model
-from scripts.machine import hardware
+from scripts.benchmarking.machine import hardware
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M")
 PROMPT, NEW = 16, 128

@@ -11,7 +11,7 @@ import time
 import psutil
 from playwright.sync_api import Browser, Page, expect
 
-from scripts.browser import chromium
+from scripts.browsers.jupyterlab import chromium
 
 URL = "http://127.0.0.1:8000"
 _OPEN = ".jp-NotebookPanel:not(.lm-mod-hidden)"

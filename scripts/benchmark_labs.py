@@ -9,14 +9,14 @@ from statistics import median
 from playwright.sync_api import Page, expect
 from tqdm import tqdm
 
-from scripts.browser import jupyterlab
-from scripts.machine import hardware
+from scripts.benchmarking.machine import hardware
+from scripts.browsers.jupyterlab import jupyterlab
 
 MODEL, LAYERS = "distilbert/distilgpt2", 6
 TEXT = "The keys to the old cabinet are on the kitchen table, right next to the"
 CELLS = [
     f"import sys\nsys.path.append({str(Path(__file__).parents[1])!r})\n"
-    "import course_lib as cl\nfrom scripts.usual_lab import usual_lab\n"
+    "import course_lib as cl\nfrom scripts.benchmarking.usual_lab import usual_lab\n"
     f"model, text = cl.load({MODEL!r}), {TEXT!r}\n"
     "assert len(model.tokenizer.encode(text)) == 16\n"
     "heads, neurons = cl.labs.HeadLab(model, text), cl.labs.NeuronLab(model, text, percent=20)\n"

@@ -10,8 +10,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from scripts import notebook_rules as rules
-from scripts.machine import hardware
+from scripts.benchmarking.machine import hardware
+from scripts.notebooks import rules
 
 SECONDS, GIGABYTES, WITH_PREVIOUS = 90, 1.5, 2.0
 LONG_SECONDS, LONG_LESSONS = 180, ("09", "10", "13")  # pruning, and the capstone

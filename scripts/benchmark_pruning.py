@@ -10,8 +10,8 @@ from typing import Any
 
 import course_lib as cl
 from course_lib.models import Model
-from scripts import sentiment
-from scripts.machine import hardware
+from scripts.benchmarking.machine import hardware
+from scripts.tasks import sentiment
 
 HEAVY: dict[str, Any] = {"heads": 0.5, "neurons": 0.75, "rounds": 6, "examples": 1500}
 

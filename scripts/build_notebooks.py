@@ -10,8 +10,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from scripts import notebook_rules as rules
 from scripts import verdicts
+from scripts.notebooks import rules
 
 
 def build(path: Path) -> list[str]:

@@ -12,7 +12,7 @@ import nbformat
 from sphinx.cmd.build import build_main
 
 from course_lib.teaching.claims_table import claims_markdown
-from scripts import notebook_rules as rules
+from scripts.notebooks import rules
 
 ROOT = Path(__file__).parents[1]
 SITE = Path(__file__).parent / "site"

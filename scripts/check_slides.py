@@ -16,7 +16,7 @@ from playwright.sync_api import Browser, Frame, Page, ViewportSize
 
 from course_lib.classroom.notebooks import lessons, read
 from course_lib.classroom.slides import EXTENSION, Slide, export, slides
-from scripts.browser import JupyterLab, chromium, jupyterlab
+from scripts.browsers.jupyterlab import JupyterLab, chromium, jupyterlab
 
 PROJECTOR: ViewportSize = {"width": 1280, "height": 720}
 SMALLEST_ZOOM = 75  # per cent: prose of 21 px, and code of 16 px

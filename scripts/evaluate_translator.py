@@ -4,8 +4,9 @@ from typing import Any
 
 import course_lib as cl
 from course_lib.paths import RESULTS
-from scripts import record, tatoeba
-from scripts.machine import hardware
+from scripts import record
+from scripts.benchmarking.machine import hardware
+from scripts.tasks import tatoeba
 
 SETTINGS = [{"beams": 1}, {"beams": 4}]
 SEEDS = (0,)  # there is one bundled model, and its search draws nothing at random

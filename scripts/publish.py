@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import nbformat
 
-from scripts import notebook_rules as rules
+from scripts.notebooks import rules
 
 ROOT = Path(__file__).parents[1]
 _GITHUB = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from playwright.sync_api import Locator, expect
 
-from scripts.browser import jupyterlab
+from scripts.browsers.jupyterlab import jupyterlab
 
 FILM = Path(__file__).parents[1] / "docs" / "labs.gif"
 TEXT = "Mia grew up in France. Mia speaks fluent"

@@ -20,7 +20,7 @@ from tqdm import tqdm
 
 from course_lib.paths import RESULTS
 from scripts import experiments
-from scripts.machine import hardware
+from scripts.benchmarking.machine import hardware
 
 
 def record(experiment: ModuleType, folder: Path = RESULTS) -> Path:

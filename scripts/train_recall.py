@@ -3,7 +3,7 @@
 import course_lib as cl
 from course_lib.paths import CHECKPOINTS
 from course_lib.teaching import recorded
-from scripts import recall
+from scripts.tasks import recall
 
 
 def main() -> None:

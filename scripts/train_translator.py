@@ -11,8 +11,8 @@ from tqdm import tqdm
 import course_lib as cl
 from course_lib.models import Model, mode
 from course_lib.paths import CHECKPOINTS
-from scripts import tatoeba
-from scripts.muon import Muon
+from scripts.tasks import tatoeba
+from scripts.tasks.muon import Muon
 
 EPOCHS, BATCH, WARMUP = 16, 160, 40
 MUON_RATE, ADAM_RATE = 0.015, 8e-3

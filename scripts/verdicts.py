@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from course_lib.classroom.notebooks import title
 from course_lib.teaching.claims_table import CLAIMS, claims_table
-from scripts import notebook_rules as rules
+from scripts.notebooks import rules
 
 
 def collect() -> list[dict[str, Any]]:

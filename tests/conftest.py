@@ -21,7 +21,7 @@ def storyteller():
 @pytest.fixture(scope="module")
 def server():
     """JupyterLab, and a browser to look at it."""
-    from scripts.browser import jupyterlab
+    from scripts.browsers.jupyterlab import jupyterlab
 
     with jupyterlab() as lab:
         yield lab

@@ -10,7 +10,7 @@ import pytest
 import course_lib as cl
 from scripts.releases import RELEASES
 from scripts.releases.names import PINS, commands, parameters
-from tests.lab_helpers import move, shown_value
+from tests.labs.helpers import move, shown_value
 
 each_release = pytest.mark.parametrize("commit", RELEASES)
 

@@ -7,7 +7,7 @@ import torch
 
 import course_lib as cl
 from course_lib.translation import beam_search, search
-from scripts import tatoeba
+from scripts.tasks import tatoeba
 from tests.helpers import shaken, tiny
 
 PAIRS = [("I love you.", "我爱你。"), ("You don't love me!", "你不爱我！")]

@@ -30,5 +30,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface/hub
-          key: models-${{ hashFiles('tests/test_pretrained.py') }}
+          key: models-${{ hashFiles('tests/weights/test_pretrained.py') }}
       - run: .ci/run

@@ -8,15 +8,16 @@ from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from course_lib.errors import InputError, check_choice
 from course_lib.paths import typed_path
-from course_lib.teaching import cards, exercise_files, lessons
+from course_lib.teaching import cards, exercise_files
 from course_lib.teaching.exercises import UNCHECKED, Exercise, unchecked
-from course_lib.teaching.quizzes import quiz_card
+from course_lib.teaching.quizzes import Question, quiz_card
 from course_lib.teaching.source_display import source_text
+
+_LESSONS = "course_lib.lessons"  # they import this package, so it finds them by name
 
 
 @dataclass
@@ -76,19 +77,28 @@ def start_grading(files: Iterable[Path], report: Callable[[str, str], None]) -> 
 def quiz(lesson: str) -> cards.Card:
     """A lesson's quiz. `lesson` is the notebook's name without its number."""
     check_choice("lesson", lesson, all_lessons())
-    return quiz_card(all_lessons()[lesson].QUIZ)
+    return quiz_card(questions(lesson))
 
 
 @cache
-def all_lessons() -> dict[str, ModuleType]:
-    """Each lesson's module, which holds its `EXERCISES` and its `QUIZ`."""
-    names = [module.name for module in pkgutil.iter_modules(lessons.__path__)]
-    return {name: import_module(f"{lessons.__name__}.{name}") for name in names}
+def all_lessons() -> list[str]:
+    """The names of the folders in `course_lib/lessons`."""
+    return [module.name for module in pkgutil.iter_modules(import_module(_LESSONS).__path__)]
+
+
+def questions(lesson: str) -> list[Question]:
+    """The questions of a lesson's quiz."""
+    return import_module(f"{_LESSONS}.{lesson}.quiz").QUIZ
+
+
+def exercises(lesson: str) -> list[Exercise]:
+    """A lesson's exercises."""
+    return import_module(f"{_LESSONS}.{lesson}.exercises").EXERCISES
 
 
 def all_exercises() -> dict[str, Exercise]:
     """Every exercise in the course, by id."""
-    return {each.id: each for lesson in all_lessons().values() for each in lesson.EXERCISES}
+    return {each.id: each for lesson in all_lessons() for each in exercises(lesson)}
 
 
 def _exercise(name: str) -> Exercise:

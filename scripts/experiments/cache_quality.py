@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 import course_lib as cl
-from scripts import wikitext
+from scripts.tasks import wikitext
 
 TOKENS, STRIDE = 2048, 32
 CACHES: dict[str, Callable[[], cl.KVCache]] = {

@@ -4,7 +4,7 @@ from PyTorch's own initial values and trains for 300 steps on Shakespeare, lette
 
 from typing import Any
 
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 SETTINGS = [
     {"layers": layers, "residuals": residuals}

@@ -8,7 +8,7 @@ import torch
 
 import course_lib as cl
 from course_lib.models import Model, reconfigure
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 SETTINGS = [{"positions": kind} for kind in ("rope", "alibi", "sinusoidal", "learned", "none")]
 SEEDS = (0, 1, 2)

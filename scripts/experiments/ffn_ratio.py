@@ -4,7 +4,7 @@ Shakespeare, letter by letter.
 
 from typing import Any
 
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 SETTINGS = [{"ratio": ratio} for ratio in (1, 2, 3, 4, 5, 8)]
 SEEDS = (0, 1, 2)

@@ -3,7 +3,7 @@ sentences by margin in three rounds, or at random; accuracy is on its 872 dev se
 """
 
 import course_lib as cl
-from scripts import sentiment
+from scripts.tasks import sentiment
 
 SETTINGS = [{"share": share, "by": by} for share in (0.3, 0.5) for by in ("margin", "random")]
 SEEDS = (0, 1, 2)

@@ -4,7 +4,7 @@ Each starts from PyTorch's own initial values and trains for 300 steps, unclippe
 
 from typing import Any
 
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 SETTINGS = [
     {"place": place, "learning_rate": rate, "warmup": warmup}

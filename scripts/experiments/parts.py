@@ -4,7 +4,7 @@ trained for 800 steps on Shakespeare, letter by letter, with the same batches an
 
 from typing import Any
 
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 _LAYERS = 4
 WITHOUT: dict[str, dict[str, Any]] = {

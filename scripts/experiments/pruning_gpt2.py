@@ -3,7 +3,7 @@ It is scored on 8 passages and refitted on 16 from the first half of WikiText-2'
 and perplexity is on 1,500 tokens of the second half. FLOPs are for 128 tokens, against the uncut.
 """
 
-from scripts import wikitext
+from scripts.tasks import wikitext
 
 SETTINGS = [
     {"share": share, "by": by} for share in (0.2, 0.4) for by in ("gradient", "magnitude", "random")

@@ -6,7 +6,7 @@ then refitted, or else trained for 100 more steps. Losses are on held-out text.
 from typing import Any
 
 import course_lib as cl
-from scripts import shakespeare
+from scripts.tasks import shakespeare
 
 SETTINGS = [{"place": "pre"}, {"place": "post"}]
 SEEDS = (0, 1, 2)

@@ -6,7 +6,7 @@ learning rates, chosen with another seed on other held-out rows.
 from typing import Any
 
 import course_lib as cl
-from scripts import contest, shakespeare
+from scripts.tasks import contest, shakespeare
 
 SETTINGS = [{"model": "transformer"}, {"model": "lstm"}]
 SEEDS = (0, 1, 2)

@@ -7,7 +7,7 @@ four learning rates, and are tested on 96 fresh stories at each distance.
 from typing import Any
 
 import course_lib as cl
-from scripts import recall
+from scripts.tasks import recall
 
 SETTINGS = [{"model": contender} for contender in recall.CONTENDERS]
 SEEDS = (0, 1, 2)

@@ -6,7 +6,7 @@ sentences, and accuracy is on its 872 dev sentences.
 from functools import cache
 
 import course_lib as cl
-from scripts import sentiment
+from scripts.tasks import sentiment
 
 SETTINGS = [
     {"heads": heads, "neurons": neurons, "repair": repair}

@@ -13,7 +13,7 @@ from torch import nn
 import course_lib as cl
 from course_lib.data import signals
 from course_lib.models.contenders import CONTENDERS, TASKS, contender
-from scripts import contest
+from scripts.tasks import contest
 
 SETTINGS = [{"task": task, "model": model} for task in TASKS for model in CONTENDERS]
 SEEDS = (0, 1, 2)

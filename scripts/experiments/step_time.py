@@ -5,8 +5,8 @@ into rows of several lengths. The two take turns, three times, at ten steps a tu
 from functools import partial
 
 import course_lib as cl
-from scripts import shakespeare
 from scripts.experiments.race import contender
+from scripts.tasks import shakespeare
 
 SETTINGS = [{"length": length} for length in (16, 64, 256, 1024)]
 SEEDS = (0, 1, 2)

@@ -15,8 +15,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import course_lib as cl
-from scripts import contest
-from scripts.lstm_translator import LSTMTranslator
+from scripts.tasks import contest
+from scripts.tasks.lstm_translator import LSTMTranslator
 
 SETTINGS = [{"model": model} for model in ("transformer", "lstm", "lstm with attention")]
 SEEDS = (0, 1, 2)

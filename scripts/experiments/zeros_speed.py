@@ -7,7 +7,7 @@ import random
 from functools import partial
 
 import course_lib as cl
-from scripts import sentiment
+from scripts.tasks import sentiment
 
 SETTINGS = [{"share": 0.5}]
 SEEDS = (0, 1, 2)

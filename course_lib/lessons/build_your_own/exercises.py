@@ -1,0 +1,148 @@
+"""Exercises for lesson 13."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+import course_lib as cl
+from course_lib.teaching.exercises import Exercise
+
+
+def bits_per_byte(loss: float, tokens: int, text: str) -> float:
+    bits = loss * tokens / math.log(2)  # for the whole text
+    return bits / len(text.encode("utf-8"))
+
+
+def _in_nats(loss: float, tokens: int, text: str) -> float:
+    return loss * tokens / len(text.encode())
+
+
+def _times_the_log(loss: float, tokens: int, text: str) -> float:
+    return _in_nats(loss, tokens, text) * math.log(2)
+
+
+def _per_character(loss: float, tokens: int, text: str) -> float:
+    return loss * tokens / math.log(2) / len(text)
+
+
+def _per_token(loss: float, tokens: int, text: str) -> float:
+    return loss / math.log(2)
+
+
+def _one_token_only(loss: float, tokens: int, text: str) -> float:
+    return bits_per_byte(loss, 1, text)
+
+
+def _try_bits(function: Callable[..., float]) -> list[float]:
+    return [function(2.0, 5, "Mia speaks French."), function(3.5, 4, "Café 我爱你")]
+
+
+def my_training(
+    model: torch.nn.Module, optimizer: torch.optim.Optimizer, batches: torch.Tensor
+) -> list[float]:
+    losses = []
+    for batch in batches:
+        optimizer.zero_grad()  # backward adds to the gradients, so clear those of the last step
+        logits = model(batch[:, :-1])
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), batch[:, 1:].flatten())
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
+
+
+def _loop(clear: str, shift: int = 1) -> Callable[..., list[float]]:
+    """The loop with `zero_grad` in another place, or with other targets."""
+
+    def train(model: torch.nn.Module, optimizer: torch.optim.Optimizer, batches: Tensor) -> list:
+        losses = []
+        for batch in batches:
+            if clear == "first":
+                optimizer.zero_grad()
+            targets = batch[:, 1:] if shift else batch[:, :-1]
+            logits = model(batch[:, :-1])
+            loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
+            loss.backward()
+            if clear == "before the step":
+                optimizer.zero_grad()
+            optimizer.step()
+            losses.append(loss.item())
+        return losses
+
+    return train
+
+
+def _try_training(function: Callable[..., list[float]]) -> list[float]:
+    model = cl.build(cl.data.story_config(layers=1, width=16, ffn_width=16))
+    batches = cl.data.story_ids(8, 12).view(4, 2, 12)
+    with torch.enable_grad():
+        return function(model, torch.optim.SGD(model.parameters(), lr=0.1), batches)
+
+
+def measure_a_peeking_tokenizer() -> tuple[int, int]:
+    paragraphs = cl.data.prose()
+    last_four = "\n".join(paragraphs[36:])
+    honest, peeking = cl.data.byte_tokenizer(paragraphs[:36]), cl.data.byte_tokenizer(paragraphs)
+    return len(honest.encode(last_four)), len(peeking.encode(last_four))
+
+
+def _counts(first: slice, second: slice, measured: slice = slice(36, None)) -> tuple[int, ...]:
+    paragraphs = cl.data.prose()
+    tokenizers = (cl.data.byte_tokenizer(paragraphs[part]) for part in (first, second))
+    return tuple(len(each.encode("\n".join(paragraphs[measured]))) for each in tokenizers)
+
+
+_FIRST, _LAST, _ALL = slice(36), slice(36, None), slice(None)
+
+EXERCISES = [
+    Exercise(
+        "write-bits-per-byte",
+        bits_per_byte,
+        {
+            _in_nats: "Those are nats. A bit is ln 2 nats, so divide by `math.log(2)`.",
+            _times_the_log: "You multiplied by ln 2. A bit is the smaller unit, so there are more "
+            "of them: divide.",
+            _per_character: "`len(text)` counts characters, and 我 is three bytes. Count "
+            '`text.encode("utf-8")`.',
+            _per_token: "Those are bits for each token, which still depend on the tokenizer. "
+            "Find the total, and share it among the bytes.",
+            _one_token_only: "The loss is a mean over the tokens. Multiply by their number first.",
+        },
+        trial=_try_bits,
+        praise="It is also a size: at 1 bit a byte, the model could pack a text into an eighth.",
+    ),
+    Exercise(
+        "fix-training-loop",
+        my_training,
+        {
+            _loop("before the step"): "You clear the gradients after `backward` and before "
+            "`step`, so the step has nothing to go on. Clear them before `backward`.",
+            _loop("first", shift=0): "The gradients are cleared, but each target is the token "
+            "that the model has just read. Keep `batch[:, 1:]`.",
+            _loop("never", shift=0): "The targets were right as they were: `batch[:, 1:]` holds "
+            "the next tokens. Look at what becomes of the gradients.",
+        },
+        trial=_try_training,
+        starter=_loop("never"),
+        praise="The adding has a use: call `backward` on several small batches before one `step`, "
+        "and you get a large batch that would not have fitted in memory.",
+    ),
+    Exercise(
+        "measure-peeking-tokenizer",
+        measure_a_peeking_tokenizer,
+        {
+            partial(_counts, _ALL, _FIRST): "Those are the right counts in the wrong order. The "
+            "tokenizer that saw 36 paragraphs comes first.",
+            partial(_counts, _FIRST, _LAST): "Your second tokenizer saw the last four paragraphs "
+            "alone. Give it all forty.",
+            partial(_counts, _FIRST, _ALL, _ALL): "You counted the tokens of the whole prose. "
+            "Count those of the last four paragraphs.",
+        },
+        praise="The second has tokens for words that occur in those four paragraphs alone. It has "
+        "learned from the test before any model has, and will do less well on text that is new.",
+        tolerance=0.012,
+    ),
+]

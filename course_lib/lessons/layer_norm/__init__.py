@@ -1,0 +1,1 @@
+"""The exercises, quiz and diagrams of notebooks/05_layer_norm.ipynb."""

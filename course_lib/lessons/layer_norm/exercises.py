@@ -1,0 +1,189 @@
+"""Exercises for lesson 05."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+import course_lib as cl
+from course_lib.teaching.exercises import Exercise
+
+
+def my_layer_norm(
+    x: torch.Tensor, gamma: torch.Tensor, beta: torch.Tensor, eps: float
+) -> torch.Tensor:
+    centred = x - x.mean(dim=-1, keepdim=True)
+    variance = centred.square().mean(dim=-1, keepdim=True)  # (batch, tokens, 1)
+    return gamma * centred / (variance + eps).sqrt() + beta
+
+
+def _dividing_by(size: Callable[[Tensor, float], Tensor]) -> Callable[..., Tensor]:
+    """LayerNorm with another divisor, made from the variance and epsilon."""
+
+    def norm(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+        variance = x.var(dim=-1, keepdim=True, correction=0)
+        return gamma * (x - x.mean(dim=-1, keepdim=True)) / size(variance, eps) + beta
+
+    return norm
+
+
+def _over(*axes: int) -> Callable[..., Tensor]:
+    def norm(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+        variance, mean = torch.var_mean(x, axes, keepdim=True, correction=0)
+        return gamma * (x - mean) / (variance + eps).sqrt() + beta
+
+    return norm
+
+
+def _not_centred(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+    return gamma * x / (x.var(dim=-1, keepdim=True, correction=0) + eps).sqrt() + beta
+
+
+def _no_parameters(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+    return my_layer_norm(x, torch.ones_like(gamma), torch.zeros_like(beta), eps)
+
+
+def _beta_first(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+    return my_layer_norm(x, gamma, gamma * beta, eps)
+
+
+_WIDTH = 8
+_BESSEL = _WIDTH / (_WIDTH - 1)
+
+
+def _try_norm(function: Callable[..., Tensor]) -> Tensor:
+    gamma, beta = torch.randn(2, _WIDTH)
+    return function(torch.randn(2, 5, _WIDTH) + 1, gamma, beta, 0.1)  # an epsilon that shows
+
+
+def my_block(block: cl.layers.Block, x: torch.Tensor) -> torch.Tensor:
+    x = x + block.attention(block.attention_norm(x))  # only the branch's copy is normalised
+    x = x + block.ffn(block.ffn_norm(x))
+    return x
+
+
+def _overwriting(first: bool, second: bool) -> Callable[..., Tensor]:
+    """A block in which either half may add to the normalised copy, not to the stream."""
+
+    def forward(block: cl.layers.Block, x: Tensor) -> Tensor:
+        copy = block.attention_norm(x)
+        x = (copy if first else x) + block.attention(copy)
+        copy = block.ffn_norm(x)
+        return (copy if second else x) + block.ffn(copy)
+
+    return forward
+
+
+def _post_ln(block: cl.layers.Block, x: Tensor) -> Tensor:
+    x = block.attention_norm(x + block.attention(x))
+    return block.ffn_norm(x + block.ffn(x))
+
+
+def _no_norms(block: cl.layers.Block, x: Tensor) -> Tensor:
+    x = x + block.attention(x)
+    return x + block.ffn(x)
+
+
+def _one_norm(block: cl.layers.Block, x: Tensor) -> Tensor:
+    x = x + block.attention(block.attention_norm(x))
+    return x + block.ffn(block.attention_norm(x))
+
+
+def _side_by_side(block: cl.layers.Block, x: Tensor) -> Tensor:
+    return x + block.attention(block.attention_norm(x)) + block.ffn(block.ffn_norm(x))
+
+
+@torch.no_grad()
+def _try_block(function: Callable[..., Tensor]) -> Tensor:
+    block = cl.load("storyteller").stack.layers[1]
+    return function(block, 3 * torch.randn(1, 5, 64) + 1)
+
+
+def losses_after_edits() -> list[float]:
+    model, stories = cl.load("storyteller"), cl.data.story_ids(32, seed=1)
+    probes = [
+        cl.Probe(edit={"layers.0.output": lambda x: x + 10}),
+        cl.Probe(edit={"layers.0.output": lambda x: x * 10}),
+        cl.Probe(edit={"layers.2.output": lambda x: x * 10}),
+    ]
+    return [cl.evaluation.loss(model, stories, probe) for probe in probes]
+
+
+def _losses_at(early: str | None, late: str | None) -> Callable[[], list[float]]:
+    def measure() -> list[float]:
+        model, stories = cl.load("storyteller"), cl.data.story_ids(32, seed=1)
+        ten = torch.tensor(10.0)
+        edits = [(early, ten.add), (early, ten.mul), (late, ten.mul)]
+        probes = [cl.Probe(edit={site: edit}) if site else None for site, edit in edits]
+        return [cl.evaluation.loss(model, stories, probe) for probe in probes]
+
+    return measure
+
+
+EXERCISES = [
+    Exercise(
+        "write-layer-norm",
+        my_layer_norm,
+        {
+            _dividing_by(lambda variance, eps: (_BESSEL * variance + eps).sqrt()): "Your variance "
+            "divides by d − 1, as `var` does by default. Pass `correction=0`.",
+            _dividing_by(lambda variance, eps: (_BESSEL * variance).sqrt() + eps): "`std` divides "
+            "by d − 1 unless you pass `correction=0`, and ε belongs under the square root.",
+            _dividing_by(lambda variance, eps: variance.sqrt() + eps): "You added ε to the "
+            "standard deviation. Add it to the variance, under the square root.",
+            _dividing_by(lambda variance, eps: variance.sqrt()): "You left out `eps`, so a "
+            "constant vector would give 0 / 0. Add it to the variance.",
+            _dividing_by(lambda variance, eps: variance + eps): "You divided by the variance. "
+            "Divide by its square root.",
+            _over(0): "You measured across the batch. Each token has its own mean and variance: "
+            "`dim=-1`.",
+            _over(1): "You measured across the tokens, which lets a token see later ones. Use "
+            "`dim=-1`.",
+            _over(0, 1, 2): "You took one mean and variance for the whole tensor. Pass `dim=-1` "
+            "and `keepdim=True`.",
+            _not_centred: "The mean is still there. Subtract it before you divide.",
+            _no_parameters: "That is the standardised vector. Multiply it by `gamma`, and add "
+            "`beta`.",
+            _beta_first: "You added `beta` before multiplying by `gamma`. It comes last.",
+        },
+        trial=_try_norm,
+        praise="Leave out the mean and `beta`, and you have RMSNorm.",
+    ),
+    Exercise(
+        "fix-pre-ln-block",
+        my_block,
+        {
+            _overwriting(False, True): "The attention half is right. The FFN half still "
+            "overwrites the stream with its normalised copy.",
+            _overwriting(True, False): "The FFN half is right. The attention half still "
+            "overwrites the stream with its normalised copy.",
+            _post_ln: "That is a correct Post-LN block, but these parameters were trained as "
+            "Pre-LN. Put each norm on its branch.",
+            _no_norms: "The stream is safe, but the norms are gone. Each sublayer must read a "
+            "normalised copy.",
+            _one_norm: "Both halves use `attention_norm`. The FFN has its own norm, with its own "
+            "γ and β.",
+            _side_by_side: "Your FFN reads the block's input. It should read the stream after "
+            "attention has added to it.",
+        },
+        trial=_try_block,
+        starter=_overwriting(True, True),
+        praise="With the bug, every norm sat on the stream. It was a Post-LN model in disguise.",
+    ),
+    Exercise(
+        "measure-stream-edits",
+        losses_after_edits,
+        {
+            _losses_at(None, None): "All three are the loss of the untouched model. Pass each "
+            "probe to `cl.evaluation.loss`, and check the layer in the second.",
+            _losses_at("layers.0.output", "final"): "The site `final` comes after the last norm, "
+            "so you multiplied the logits. Edit `layers.2.output`.",
+            _losses_at("layers.0.input", "layers.2.input"): "You edited what goes into the "
+            "layers. Edit what comes out: `layers.0.output` and `layers.2.output`.",
+        },
+        praise="Every reader of the stream is a LayerNorm, so the shift is never seen, and the "
+        "last norm undoes the late scaling. Scaling early is different: layers 1 and 2 add as "
+        "much as ever to a stream ten times as large, and are drowned out.",
+        tolerance=0.005,
+    ),
+]

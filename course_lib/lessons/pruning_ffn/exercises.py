@@ -1,0 +1,138 @@
+"""Exercises for lesson 10."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import course_lib as cl
+from course_lib.teaching.exercises import Exercise
+
+Tensors = tuple[Tensor, ...]
+
+
+def my_refit(activations: torch.Tensor, w_down: torch.Tensor, stay: list[int]) -> torch.Tensor:
+    wanted = activations @ w_down  # (tokens, width): what all the neurons gave together
+    kept = activations[:, stay]  # (tokens, neurons that stay)
+    return torch.linalg.solve(kept.T @ kept, kept.T @ wanted)
+
+
+def _old_values(activations: Tensor, w_down: Tensor, stay: list[int]) -> Tensor:
+    return w_down[stay]
+
+
+def _each_alone(activations: Tensor, w_down: Tensor, stay: list[int]) -> Tensor:
+    kept = activations[:, stay]
+    return kept.T @ activations @ w_down / kept.square().sum(dim=0)[:, None]
+
+
+def _never_solved(activations: Tensor, w_down: Tensor, stay: list[int]) -> Tensor:
+    return activations[:, stay].T @ activations @ w_down
+
+
+def _try_refit(function: Callable[..., Tensor]) -> Tensor:
+    return function(torch.randn(40, 6).relu(), torch.randn(6, 4), [0, 2, 5])
+
+
+def keep_best(
+    gate: torch.Tensor, up: torch.Tensor, down: torch.Tensor, scores: torch.Tensor, count: int
+) -> tuple[torch.Tensor, ...]:
+    best = scores.topk(count).indices
+    return gate[best], up[best], down[:, best]  # the same neurons, in the same order
+
+
+def _keeping(*ways: str) -> Callable[..., Tensors]:
+    """A cut that picks the neurons of gate, up and down each in its own way."""
+
+    def cut(gate: Tensor, up: Tensor, down: Tensor, scores: Tensor, count: int) -> Tensors:
+        best = scores.topk(count).indices
+        picks = {
+            "best": best,
+            "sorted": best.sort().values,
+            "worst": scores.argsort()[:count],
+            "first": torch.arange(count),
+        }
+        of_gate, of_up, of_down = (picks[way] for way in ways)
+        return gate[of_gate], up[of_up], down[:, of_down]
+
+    return cut
+
+
+def _try_keeping(function: Callable[..., Tensors]) -> Tensor:
+    """The output of the cut FFN, so that the neurons may stand in any order."""
+    x, scores = torch.randn(5, 4), torch.tensor([0.3, 0.7, 0.1, 0.9, 0.2, 0.8])
+    gate, up, down = function(torch.randn(6, 4), torch.randn(6, 4), torch.randn(4, 6), scores, 3)
+    return F.linear(F.silu(F.linear(x, gate)) * F.linear(x, up), down)
+
+
+def measure_random_refit() -> float:
+    model, held_out = cl.load("storyteller"), cl.data.story_ids(128, seed=1)
+    at_random = cl.pruning.choose(model, neurons=0.75, by="random")
+    small = cl.pruning.prune(model, **at_random)
+    cl.pruning.refit(small, model, cl.data.story_ids(64))  # the same rows as stories[:64]
+    return cl.evaluation.loss(small, held_out)
+
+
+def _loss_after(by: str, share: float, refit: bool) -> Callable[[], float]:
+    def measure() -> float:
+        model = cl.load("storyteller")
+        small = cl.pruning.prune(model, **cl.pruning.choose(model, neurons=share, by=by))
+        if refit:
+            cl.pruning.refit(small, model, cl.data.story_ids(64))
+        return cl.evaluation.loss(small, cl.data.story_ids(128, seed=1))
+
+    return measure
+
+
+EXERCISES = [
+    Exercise(
+        "write-refit",
+        my_refit,
+        {
+            _old_values: "Those are the old values. The wanted outputs must come from all the "
+            "neurons, including those that go.",
+            _each_alone: "You fitted each neuron as if it were the only one, so their efforts "
+            "overlap. Solve for all of them together, with the whole of AᵀA.",
+            _never_solved: "That is AᵀY, the right-hand side. Solve the equation for W.",
+            lambda *given: my_refit(*given).T: "That is the layout of `nn.Linear`. Here a value is "
+            "a row, as in the formula.",
+        },
+        trial=_try_refit,
+        praise="Add a bias and the ridge, and you have `LeastSquares`.",
+        tolerance=1e-3,
+    ),
+    Exercise(
+        "fix-neuron-order",
+        keep_best,
+        {
+            _keeping("best", "sorted", "sorted"): "`up` and `down` agree, but `gate` is in another "
+            "order. A SwiGLU neuron has three parts.",
+            _keeping("sorted", "best", "sorted"): "`gate` and `down` agree, but `up` is in another "
+            "order. A SwiGLU neuron has three parts.",
+            _keeping("worst", "worst", "worst"): "The parts agree, but you kept the lowest scores. "
+            "Those are the neurons that should go.",
+            _keeping("first", "first", "first"): "The parts agree, but you kept the first neurons, "
+            "whatever their scores.",
+        },
+        trial=_try_keeping,
+        starter=_keeping("best", "best", "sorted"),
+        praise="Any order will do, so long as all three share it. No check of shapes finds this "
+        "bug, but a comparison with masking does.",
+    ),
+    Exercise(
+        "measure-random-refit",
+        measure_random_refit,
+        {
+            _loss_after("random", 0.75, refit=False): "That is the loss with no repair. `refit` "
+            "changes the pruned model in place: call it first, and then measure that same model.",
+            _loss_after("random", 0, refit=False): "That is the uncut storyteller's loss. `prune` "
+            "leaves it alone and returns a second model: measure that one.",
+            _loss_after("magnitude", 0.75, refit=True): "That is the loss for the neurons chosen "
+            "by magnitude. Cut those in `at_random`.",
+        },
+        praise="The refit closes most of the gap between a good choice and a blind one, since even "
+        "random survivors overlap with those that went. So judge a ranking after the repair.",
+        tolerance=0.005,
+    ),
+]

@@ -1,0 +1,1 @@
+"""The exercises, quiz and diagrams of notebooks/12_rnn_vs_transformer.ipynb."""

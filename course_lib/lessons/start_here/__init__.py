@@ -1,0 +1,1 @@
+"""The exercises, quiz and diagrams of notebooks/00_start_here.ipynb."""

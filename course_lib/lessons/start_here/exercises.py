@@ -1,0 +1,178 @@
+"""Exercises for 00 · Start here."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import course_lib as cl
+from course_lib.teaching.exercises import Exercise
+
+Head = tuple[int, int]
+
+
+def next_token_chances(x: torch.Tensor, table: torch.Tensor, temperature: float) -> torch.Tensor:
+    last = x[:, -1]  # (batch, width)
+    logits = last @ table.T  # (batch, vocab)
+    return (logits / temperature).softmax(dim=-1)
+
+
+def _from_the_first_token(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return next_token_chances(x[:, :1], table, temperature)
+
+
+def _from_the_last_text(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return (x[-1] @ table.T / temperature).softmax(dim=-1)
+
+
+def _from_every_token(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return (x @ table.T / temperature).softmax(dim=-1)
+
+
+def _without_softmax(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return x[:, -1] @ table.T / temperature
+
+
+def _softmax_over_texts(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return _without_softmax(x, table, temperature).softmax(dim=0)
+
+
+def _without_temperature(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return next_token_chances(x, table, 1)
+
+
+def _times_temperature(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return next_token_chances(x, table, 1 / temperature)
+
+
+def _temperature_last(x: Tensor, table: Tensor, temperature: float) -> Tensor:
+    return next_token_chances(x, table, 1) / temperature
+
+
+def _try_chances(function: Callable[..., Tensor]) -> Tensor:
+    return function(torch.randn(2, 3, 4), torch.randn(5, 4), 2.0)
+
+
+def text_loss(logits: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+    predictions = logits[:-1]  # the last row predicts a token that we do not have
+    targets = ids[1:]  # nothing predicts the first token
+    return F.cross_entropy(predictions, targets)
+
+
+def _unshifted(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits, ids)
+
+
+def _shifted_backwards(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits[1:], ids[:-1])
+
+
+def _both_lose_the_first(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits[1:], ids[1:])
+
+
+def _both_lose_the_last(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits[:-1], ids[:-1])
+
+
+def _wrapped_round(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits, ids.roll(-1))
+
+
+def _softmax_twice(logits: Tensor, ids: Tensor) -> Tensor:
+    return text_loss(logits.softmax(dim=-1), ids)
+
+
+def _try_loss(function: Callable[..., Tensor]) -> Tensor:
+    return function(3 * torch.randn(6, 9), torch.tensor([4, 0, 7, 2, 8, 5]))
+
+
+def costliest_head() -> tuple[int, int]:
+    storyteller = cl.load("storyteller")
+    held_out = cl.data.story_ids(64, seed=1)
+    losses = {}
+    for layer in range(3):
+        for head in range(4):
+            off = cl.pruning.mask(heads={layer: [head]})
+            losses[layer, head] = cl.evaluation.loss(storyteller, held_out, probe=off)
+    return max(losses, key=lambda pair: losses[pair])
+
+
+def _cheapest_head() -> Head:
+    return 2, 0
+
+
+def _head_then_layer() -> Head:
+    return 1, 2
+
+
+def _counted_from_one() -> Head:
+    return 3, 2
+
+
+def _costliest_for_french() -> Head:
+    return 0, 0
+
+
+_SAME_ROW = (
+    "You cut the same end off both, so row i is still scored against token i. "
+    "The logits and the ids must lose opposite ends."
+)
+
+EXERCISES = [
+    Exercise(
+        "write-next-token-chances",
+        next_token_chances,
+        {
+            _from_the_first_token: "You used the first token's vector. The last predicts what "
+            "follows the text.",
+            _from_the_last_text: "`x[-1]` is the last text of the batch. The last token of every "
+            "text is `x[:, -1]`.",
+            _from_every_token: "You have chances for every position. Keep the last token's only.",
+            _without_softmax: "These are still logits. A softmax turns them into probabilities.",
+            _softmax_over_texts: "Your softmax runs across the texts. It should run across the "
+            "vocabulary: `dim=-1`.",
+            _without_temperature: "The temperature has no effect yet. Divide the logits by it.",
+            _times_temperature: "You multiplied by the temperature. Divide, so that a high one "
+            "flattens the chances.",
+            _temperature_last: "You divided after the softmax, so the chances do not add up to 1. "
+            "Divide the logits.",
+        },
+        trial=_try_chances,
+        praise="Picking the last token before the product saves work too: `model(ids, at=-1)` "
+        "does the same.",
+    ),
+    Exercise(
+        "fix-text-loss",
+        text_loss,
+        {
+            _shifted_backwards: "The shift goes the wrong way: each row is scored against the "
+            "token before it.",
+            _both_lose_the_first: _SAME_ROW,
+            _both_lose_the_last: _SAME_ROW,
+            _wrapped_round: "Rolling makes the text's first token the target of its last row. "
+            "That row has no target, so drop it.",
+            _softmax_twice: "The shift is right, but `F.cross_entropy` applies the softmax "
+            "itself. Pass it the logits.",
+        },
+        trial=_try_loss,
+        starter=_unshifted,
+        praise="Without the shift, a model is rewarded for repeating the token that it has just "
+        "been given, which is very easy to learn.",
+    ),
+    Exercise(
+        "find-costliest-head",
+        costliest_head,
+        {
+            _cheapest_head: "That head is missed least. A higher loss is worse, so look for the "
+            "highest.",
+            _head_then_layer: "Check the order: the layer comes first, then the head.",
+            _counted_from_one: "Layers and heads count from 0, so there is no layer 3.",
+            _costliest_for_french: "That head matters most for “french” in the lab's text. Measure "
+            "the loss on all the held-out stories.",
+        },
+        praise="The loss goes from about 1.0 to 1.7. Yet in the lab's text, “french” does not need "
+        "this head at all: what can be cut depends on what you measure.",
+    ),
+]

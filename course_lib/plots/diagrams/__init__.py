@@ -1,1 +1,0 @@
-"""The lessons' diagrams, one module for each lesson."""

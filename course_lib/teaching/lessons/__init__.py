@@ -1,1 +1,0 @@
-"""Each lesson's exercises, with their solutions, and its quiz. Spoilers ahead."""

@@ -1,0 +1,1 @@
+"""Driving JupyterLab in Chromium and Firefox, for tests, screenshots and benchmarks."""

@@ -1,0 +1,1 @@
+"""The data, models and training recipes that experiments and bundled models share."""

@@ -1,0 +1,120 @@
+"""What the committed notebooks carry. nbval, not this file, runs them."""
+
+import re
+import sys
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+
+from course_lib.teaching import catalogue
+from scripts.notebooks import rules
+from scripts.verdicts import collect
+
+each_lesson = pytest.mark.parametrize("path", rules.lessons(), ids=lambda path: path.stem)
+
+
+@each_lesson
+def test_it_is_as_the_build_leaves_it(path):
+    notebook = rules.read(path)
+    nbformat.validate(notebook)
+    assert list(rules.faults(notebook)) == []
+
+
+@each_lesson
+def test_it_has_all_the_parts_of_a_lesson(path):
+    notebook = rules.read(path)
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    outputs = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    tags = [tag for cell in notebook.cells for tag in rules.tags(cell)]
+    assert len(prose.split()) >= 1500
+    assert sum(any(kind.startswith("image/") for kind in data) for data in outputs) >= 6
+    for heading in ("What can be cut here?", "Exercises", "Quiz", "Recap", "Read next"):
+        assert re.search(f"^## .*{re.escape(heading)}", prose, re.MULTILINE)
+    cutting_labs = "HeadLab", "NeuronLab", "TranslationLab"
+    assert any(data.get("text/plain", "").startswith(cutting_labs) for data in outputs)
+    assert tags.count("claim") == tags.count("verdict") == tags.count("explanation")
+    assert tags.count("quiz") == 1 and "navigation" in rules.tags(notebook.cells[-1])
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", prose):
+        assert (path.parent / target).exists()
+
+
+@each_lesson
+def test_each_exercise_is_untried_and_has_hints_and_a_solution(path):
+    notebook = rules.read(path)
+    ids = sorted(exercise.id for exercise in catalogue.exercises(path.stem[3:]))
+    checks = [(record["id"], record["status"]) for record in rules.records(notebook, "check")]
+    assert len(ids) >= 3 and sorted(checks) == [(name, "not tried") for name in ids]
+    assert sorted(record["id"] for record in rules.records(notebook, "solution")) == ids
+    for tag in ("exercise", "hint"):
+        assert sum(tag in rules.tags(cell) for cell in notebook.cells) == len(ids)
+
+
+def test_a_script_can_collect_every_verdict():
+    found = [verdict["id"] for verdict in collect()]
+    assert len(found) == len(set(found))
+    assert set(found) >= {
+        "scale-keeps-gradients",
+        "scaled-variance-sigma2",
+        "no-mask-loss-stalls",
+        "attention-quadratic",
+        "bank-heads",
+        "ffn-two-thirds",
+        "ffn-half-compute",
+        "gelu-default-tanh",
+        "gelu-sigmoid-form",
+        "ffn-ratio-four",
+        "ffn-stores-facts",
+        "layernorm-batch-free",
+        "pre-ln-faster",
+        "residuals-enable-depth",
+        "deeper-not-better",
+        "ffn-removal-fatal",
+        "rope-relative",
+        "rope-extrapolates",
+        "kv-cache-5x",
+        "kv-7b-2gb",
+        "kv-memory-quadratic",
+        "kv-quantise-cheap",
+        "kv-window-cheap",
+        "heads-30-percent",
+        "zeros-are-faster",
+        "half-ffn-half-params",
+        "recompute-layernorm",
+        "finetune-after-pruning",
+        "pre-ln-recovers",
+        "cross-attention-aligns",
+        "transformer-5x-training",
+        "lstm-forgets-30",
+        "transformer-not-always",
+        "every-part-matters",
+    }
+
+
+@pytest.mark.parametrize(
+    ("output", "fault"),
+    [
+        ({"name": "stderr", "text": "UserWarning"}, "warning"),
+        ({"name": "stdout", "text": "saved in /home/ada/model"}, "local path"),
+    ],
+)
+def test_the_rules_catch_debris(output, fault):
+    notebook = rules.read(rules.lessons()[0])
+    notebook.cells[1].outputs.append(nbformat.v4.new_output("stream", **output))
+    assert [fault in text for text in rules.faults(notebook)] == [True]
+
+
+def test_the_colab_cell_acts_on_colab_only(monkeypatch):
+    done = []
+    shell = SimpleNamespace(run_line_magic=lambda *call: done.append(call))
+    code = TransformerManager().transform_cell(rules.COLAB_CELL)
+    exec(code, {"get_ipython": lambda: shell})
+    assert done == []
+
+    output = SimpleNamespace(enable_custom_widget_manager=lambda: done.append("widgets"))
+    monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace(output=output))
+    with pytest.raises(SystemExit, match="COURSE_URL"):
+        exec(code, {"get_ipython": lambda: shell})
+    exec(code.replace('COURSE_URL = ""', 'COURSE_URL = "x"'), {"get_ipython": lambda: shell})
+    assert done == [("pip", "install -q git+{COURSE_URL}"), "widgets"]

@@ -1,0 +1,54 @@
+import json
+
+import nbformat
+
+from course_lib.teaching import all_claims, claims_markdown, claims_table
+from course_lib.teaching.claims import VERDICTS, Claim
+from scripts import verdicts
+from scripts.notebooks import rules
+
+ODD = [
+    {"lesson": "01_a", "title": "01 · A", "claim": "<b>|x|</b> costs $2*n in `a_b`"}
+    | {"id": "odd", "verdict": "partly"}
+]
+
+
+def test_the_stored_claims_and_the_saved_table_are_current():
+    """If not, run `python -m scripts.verdicts`."""
+    assert all_claims() == verdicts.collect()
+    (saved,) = verdicts.saved_tables(rules.read(rules.lessons(["13"])[0]))
+    assert saved["text/html"] == claims_table().content
+
+
+def test_the_table_is_folded_and_links_each_lesson():
+    card = claims_table()
+    in_sight = card.content.partition("</summary>")[0] + card.plain
+    assert "<details>" in in_sight and not any(verdict in in_sight for verdict in VERDICTS)
+    assert card.content.count("<tr>") == len(all_claims()) + 1
+    for each in all_claims():
+        assert f'href="{each["lesson"]}.ipynb"' in card.content
+        assert each["lesson"] in [path.stem for path in rules.lessons()]
+
+
+def test_a_claim_stays_text():
+    assert "&lt;b&gt;|x|" in claims_table(claims=ODD).content
+    assert claims_markdown("{}.html", ODD).splitlines()[2] == (
+        r"| [01 · A](01_a.html) | \<b\>\|x\|\</b\> costs \$2\*n in `a_b` | partly |"
+    )
+
+
+def test_a_changed_verdict_reaches_the_file_and_the_saved_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(rules, "lessons", lambda: sorted(tmp_path.glob("*.ipynb")))
+    monkeypatch.setattr(verdicts, "CLAIMS", tmp_path / "claims.json")
+    cards = {"01_a": Claim("id", "So.").verdict({"a": False}), "02_b": claims_table(claims=ODD)}
+    for name, card in cards.items():
+        output = nbformat.v4.new_output("display_data", card._repr_mimebundle_())
+        cells = [nbformat.v4.new_markdown_cell("# Title\n\nMore.")]
+        cells.append(nbformat.v4.new_code_cell(outputs=[output]))
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / f"{name}.ipynb")
+    verdicts.refresh()
+    assert json.loads(verdicts.CLAIMS.read_bytes()) == [
+        {"lesson": "01_a", "title": "Title", "id": "id", "claim": "So.", "verdict": "does not hold"}
+    ]
+    html = verdicts.saved_tables(rules.read(tmp_path / "02_b.ipynb"))[0]["text/html"]
+    assert "So." in html and "costs" not in html

@@ -1,0 +1,94 @@
+import pytest
+import torch
+
+import course_lib as cl
+from course_lib.teaching import Claim, check, quiz, solution, source
+from course_lib.teaching.catalogue import all_exercises, all_lessons, exercises, questions
+from course_lib.teaching.exercises import Exercise
+
+CLAIM = Claim("id", "Costs $1 <b>or</b> $2")
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        ([True, torch.tensor(True), [True] * 3], "holds"),
+        ([True, [False] * 3], "partly"),
+        ([False, False], "does not hold"),
+        ([True, [True, False, True]], "inconclusive"),
+    ],
+)
+def test_the_verdict_follows_the_tests(results, verdict):
+    card = CLAIM.verdict({f"test {i}": result for i, result in enumerate(results)})
+    assert card.record["verdict"] == verdict and card.plain == f"id: {verdict}"
+    assert verdict not in card.content.partition("</summary>")[0]
+
+
+def test_a_claim_keeps_text_as_text_and_notes_the_guess():
+    assert "&lt;b&gt;or" in CLAIM._repr_mimebundle_()["text/html"]
+    assert "As you guessed" in Claim("id", "", guess="holds").verdict({"a": True}).content
+    assert "You said: partly" in Claim("id", "", guess="partly").verdict({"a": True}).content
+
+
+@pytest.mark.parametrize("tests", [{}, {"a": 0.3}, {"a": "holds"}, {"a": []}])
+def test_a_verdict_needs_comparisons(tests):
+    with pytest.raises(cl.InputError):
+        CLAIM.verdict(tests)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "message"),
+    [
+        (lambda x: x + x, "passed", ""),
+        (lambda x: x * x, "wrong", "That squares it"),
+        (lambda x: x * 3, "wrong", "values differ"),
+        (lambda x: x[:1], "wrong", "shape (1,)"),
+        (lambda x: x / 0 * 0, "wrong", "NaN"),
+        (lambda x: "two", "wrong", "expected numbers"),
+        (lambda x: x.missing, "wrong", "AttributeError"),
+        (torch.ones(3), "wrong", "function itself"),
+        (lambda x: x, "not tried", "bug is still there"),
+        (lambda x: ..., "not tried", "Replace"),
+        (lambda x: None, "not tried", "return"),
+    ],
+)
+def test_a_check_says_what_happened(answer, status, message):
+    exercise = Exercise(
+        "double",
+        solution=lambda x: 2 * x,
+        mistakes={lambda x: x**2: "That squares it."},
+        trial=lambda function: function(torch.randn(3)),
+        starter=lambda x: x,
+    )
+    assert exercise.judge(answer)[0] == status and message in exercise.judge(answer)[1]
+
+
+@pytest.mark.parametrize("exercise", all_exercises().values(), ids=all_exercises())
+def test_a_check_accepts_its_solution_and_names_each_mistake(exercise):
+    def answer(function):
+        return function if exercise.trial else function()
+
+    assert check(exercise.id, answer(exercise.solution)).record["status"] == "passed"
+    assert exercise.mistakes
+    for mistake, message in exercise.mistakes.items():
+        assert exercise.judge(answer(mistake)) == ("wrong", message)
+    assert check(exercise.id, ...).record["status"] == "not tried"
+    assert solution(exercise.id).content.startswith("<details>")
+
+
+def test_exercise_ids_are_unique():
+    assert len(all_exercises()) == sum(len(exercises(lesson)) for lesson in all_lessons())
+
+
+@pytest.mark.parametrize("lesson", all_lessons())
+def test_a_quiz_folds_a_reason_under_every_option(lesson):
+    options = [option for question in questions(lesson) for option in question.options]
+    assert all(option.why for option in options)
+    assert quiz(lesson).content.count("<details>") == len(options) > 0
+
+
+def test_source_shows_the_real_code():
+    shown = source(cl.layers.Block.forward).content
+    assert "`course_lib/layers/block.py`" in shown and "```python\ndef forward(" in shown
+    with pytest.raises(cl.InputError, match="no Python source"):
+        source(3)

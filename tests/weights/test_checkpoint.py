@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+import course_lib as cl
+from course_lib.weights import checkpoint
+from tests.helpers import random_ids, tiny
+
+
+def files(folder):
+    return [path for path in folder.iterdir() if path.name != ".lock"]
+
+
+def same(a, b):
+    return a.config == b.config and torch.equal(a(random_ids()), b(random_ids()))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"positions": "rope", "norm": "rms", "activation": "swiglu", "tie_embeddings": False},
+        {"causal": False, "task": "masked_token", "segments": 2, "embedding_norm": True},
+        {"causal": False, "task": "classify", "labels": ("坏", '"good"')},
+        {"kv_heads": 2, "kept_heads": [[0, 3], [], [2]], "kept_neurons": [[], [5], [1, 2]]},
+    ],
+)
+def test_a_saved_model_comes_back_whole(changes, tmp_path):
+    cl.save(tiny(**changes), tmp_path / "new" / "folder")
+    assert same(cl.load(tmp_path / "new" / "folder"), tiny(**changes))
+
+
+def test_saving_again_replaces_the_checkpoint_and_nothing_else(storyteller, tmp_path):
+    cl.save(tiny(), tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    cl.save(storyteller, tmp_path)
+    assert sorted(path.suffix for path in files(tmp_path)) == [
+        ".json",
+        ".json",
+        ".safetensors",
+        ".txt",
+    ]
+    assert len({path.stat().st_mode for path in files(tmp_path)}) == 1
+    prompt = "Leo grew up in Italy. Leo speaks"
+    assert cl.complete(cl.load(tmp_path), prompt).endswith("speaks italian. </s>")
+
+
+@pytest.mark.parametrize("moves", [0, 1, 2])
+@pytest.mark.parametrize("earlier", [True, False])
+def test_a_save_that_stops_at_any_file_loses_nothing(
+    moves, earlier, storyteller, tmp_path, monkeypatch
+):
+    if earlier:
+        cl.save(tiny(), tmp_path)
+    replace, allowed = Path.replace, iter(range(moves))
+
+    def stop(source, target):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", stop)
+        patch.setattr(checkpoint.shutil, "rmtree", lambda _: None)  # as if it had been killed
+        cl.save(storyteller, tmp_path)
+    if earlier:
+        assert same(cl.load(tmp_path), tiny())
+    cl.save(tiny(layers=1), tmp_path)
+    assert same(cl.load(tmp_path), tiny(layers=1)) and len(files(tmp_path)) == 2
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "config.json", "checkpoint.json"])
+def test_something_else_is_never_overwritten(name, tmp_path):
+    (tmp_path / name).write_text("{}")
+    for target in (tmp_path, tmp_path / name, tmp_path / name / "below"):
+        with pytest.raises(cl.CheckpointError, match="folder"):
+            cl.save(tiny(), target)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_a_model_that_no_longer_fits_its_config_is_not_saved(tmp_path):
+    model = tiny()
+    cl.save(model, tmp_path)
+    del model.stack.layers[2]
+    with pytest.raises(cl.CheckpointError, match="stack.layers.2"):
+        cl.save(model, tmp_path)
+    assert same(cl.load(tmp_path), tiny())
+
+
+@pytest.mark.parametrize("pattern", ["checkpoint.json", "weights-*", "tokenizer-*"])
+def test_a_truncated_or_missing_file_is_named(pattern, storyteller, tmp_path):
+    cl.save(storyteller, tmp_path)
+    path = next(tmp_path.glob(pattern))
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(cl.CheckpointError, match=path.name):
+        cl.load(tmp_path)
+    path.unlink()
+    with pytest.raises(cl.CheckpointError, match=path.name):
+        cl.load(tmp_path)
+
+
+def test_a_newer_format_is_neither_read_nor_overwritten(tmp_path):
+    cl.save(tiny(), tmp_path)
+    manifest = tmp_path / "checkpoint.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    for action in (lambda: cl.load(tmp_path), lambda: cl.save(tiny(), tmp_path)):
+        with pytest.raises(cl.CheckpointError, match="format 2.*Update"):
+            action()
+
+
+def test_format_1_still_opens():
+    """The fixture stands for checkpoints that readers have saved. Never regenerate it."""
+    folder = Path(__file__).parents[1] / "fixtures" / "format_1"
+    expected = json.loads((folder / "expected.json").read_text())
+    model = cl.load(folder)
+    assert model.tokenizer.encode(expected["text"]) == expected["ids"]
+    logits = model(torch.tensor([expected["ids"]]), at=-1)[0]
+    assert logits.tolist() == pytest.approx(expected["logits"], abs=1e-4)
+
+
+def test_a_name_is_never_guessed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("storyteler", "./missing/folder", "gpt2", Path("a/b")):
+        with pytest.raises(cl.CheckpointError, match="bundled name: .*storyteller"):
+            cl.load(name)
+    cl.save(tiny(), "storyteller")
+    with pytest.raises(cl.CheckpointError, match="both"):
+        cl.load("storyteller")
+    assert same(cl.load("./storyteller"), tiny())
