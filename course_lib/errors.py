@@ -1,6 +1,6 @@
 """The errors that the course raises. Each message names the cause and the next step."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -61,6 +61,11 @@ def check_type(name: str, value: object, kind: Any, wanted: str) -> None:
         raise InputError(f"{name} is {shown(value)}. Pass {wanted}.")
 
 
+def check_several(name: str, value: Any, wanted: str, kind: Any = Iterable) -> None:
+    """Refuse what cannot be iterated over. A tensor of one number only claims that it can."""
+    check_type(name, value, () if getattr(value, "ndim", None) == 0 else kind, wanted)
+
+
 def check_count(
     name: str,
     value: Any,
@@ -94,6 +99,19 @@ def check_flag(name: str, value: object) -> None:
     """Refuse what Python would take for True or False without its being either."""
     if not (isinstance(value, Hashable) and value in {True, False}):
         raise InputError(f"{name} is {shown(value)}. Pass True or False.")
+
+
+def check_text(text: Any) -> None:
+    """Refuse anything but a string of whole Unicode characters."""
+    if not isinstance(text, str):
+        raise InputError(f"Got a {type(text).__name__} for a text. Pass one string.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Character {error.start} of the text is {text[error.start]!r}, a lone surrogate, as "
+            "is left by decoding with the wrong encoding. Decode the text again, or remove it."
+        ) from None
 
 
 def check_seed(seed: object) -> None:

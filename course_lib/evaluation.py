@@ -1,6 +1,6 @@
 """How good is a model? Loss, perplexity, and what it expects next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +9,7 @@ from torch import Tensor
 from course_lib import seeds
 from course_lib.data import Story
 from course_lib.data.examples import IGNORED, Batch, Examples, Labels, Texts, encode, label_numbers
-from course_lib.errors import InputError, check_count, check_type
+from course_lib.errors import InputError, check_count, check_several, check_type
 from course_lib.layers import KVCache
 from course_lib.models import Model, check_model, mode
 from course_lib.models.inputs import check_ids, check_length
@@ -59,7 +59,7 @@ def next_token_loss(model: Model, ids: Tensor, probe: Probe | None = None) -> Te
 def loss(model: Model, texts: Texts | str, probe: Probe | None = None) -> float:
     """The mean loss a token, in nats, on rows of ids or on texts. Dropout and gradients are off."""
     check_predicts_next(model)
-    check_type("texts", texts, Iterable, "a text, a list of texts, or rows of ids")
+    check_several("texts", texts, "a text, a list of texts, or rows of ids")
     if isinstance(texts, Tensor):
         check_ids(model.config, texts)
         per_row = texts.shape[1] * max(model.config.vocab_size, model.config.ffn_width)
@@ -184,6 +184,9 @@ def top_tokens(
 def story_accuracy(model: Model, stories: Sequence[Story], probe: Probe | None = None) -> float:
     """The share of stories in which the likeliest next token is the first of the answer."""
     check_predicts_next(model)
+    check_several("stories", stories, "a list from cl.data.stories")
+    for story in stories:
+        check_type("A story", story, Story, "a list from cl.data.stories")
     tokenizer = model.tokenizer
     ids, keep = tokenizer.batch([story.prompt for story in stories], side="left")
     answers = [tokenizer.encode(f" {story.answer}", special=False)[0] for story in stories]

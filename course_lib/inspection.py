@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from course_lib.errors import InputError, check_choice, check_count, check_type
+from course_lib.errors import InputError, check_choice, check_count, check_several, check_type
 from course_lib.evaluation import check_predicts_next
 from course_lib.models import Model, check_model, mode
 from course_lib.models.inputs import check_at, check_ids, checked_probe
@@ -39,8 +39,9 @@ def logit_lens(model: Model, ids: Tensor, at: int = -1, probe: Probe | None = No
 def patch(donor: Probe, sites: str | Iterable[str], tokens: Iterable[int] | None = None) -> Probe:
     """A probe that puts what `donor` recorded into another run: at these tokens, or at all."""
     check_type("donor", donor, Probe, "the probe that recorded the clean run")
-    check_type("sites", sites, Iterable, "a site's name, or a list of them")
-    check_type("tokens", tokens, Iterable | None, "a list of positions, or None for all")
+    check_several("sites", sites, "a site's name, or a list of them")
+    if tokens is not None:
+        check_several("tokens", tokens, "a list of positions, or None for all")
     where = slice(None) if tokens is None else list(tokens)
 
     def edit_for(site: str) -> Probe:

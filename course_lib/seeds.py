@@ -1,5 +1,6 @@
 """Seeded random numbers that do not disturb, and are not disturbed by, another thread."""
 
+import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from course_lib.errors import check_seed
+from course_lib.errors import InputError, check_seed, is_integer, shown
 
 _GLOBAL_GENERATOR = threading.RLock()
 _DRAWS = {
@@ -22,6 +23,14 @@ def generator(seed: int) -> torch.Generator:
     """A new generator on the CPU."""
     check_seed(seed)
     return torch.Generator().manual_seed(int(seed))
+
+
+def python_generator(seed: Any) -> random.Random:
+    """A new generator from Python's `random`, which takes a text for a seed too."""
+    try:
+        return random.Random(int(seed) if is_integer(seed) else seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed is {shown(seed)}. Pass a whole number.") from None
 
 
 class initialising_from(TorchFunctionMode):

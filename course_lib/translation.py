@@ -9,7 +9,14 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from course_lib.data.sentences import missing_mark, sentences
-from course_lib.errors import InputError, check_count
+from course_lib.errors import (
+    InputError,
+    check_count,
+    check_flag,
+    check_number,
+    check_several,
+    check_text,
+)
 from course_lib.layers import KVCache, Source
 from course_lib.models import EncoderDecoder, Model, mode
 from course_lib.models.inputs import checked_probe
@@ -78,6 +85,11 @@ def search(
     Every token lowers a total, so totals are divided by tokens ** length_penalty to compare them.
     """
     model = _check_translator(model)
+    check_flag("cache", cache)
+    check_number(
+        "length_penalty", length_penalty, "a number from -10 to 10", lambda x: abs(x) <= 10
+    )
+    check_several("texts", texts, "a list of texts")
     if isinstance(texts, str):
         raise InputError("search takes a list of texts. Put this one in [ ], or call cl.translate.")
     check_count("beams", beams)
@@ -86,7 +98,7 @@ def search(
     sources, probe = [_read(model, text) for text in texts], checked_probe(probe)
     lengths = torch.tensor([len(source.ids) for source in sources])
     found: list[list[Translation]] = [[] for _ in sources]
-    groups = lengths.argsort(stable=True).split(_ROWS_AT_ONCE // beams) if sources else ()
+    groups = lengths.argsort(stable=True).split(int(_ROWS_AT_ONCE // beams)) if sources else ()
     for group in progress(groups, "translating"):
         places = group.tolist()
         read = pad_sequence([torch.tensor(sources[i].ids) for i in places], batch_first=True)
@@ -158,8 +170,7 @@ def _check_translator(model: object) -> EncoderDecoder:
 
 
 def _check_text(model: Model, text: str) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"Got a {type(text).__name__} to translate. Pass one string.")
+    check_text(text)
     if len(text) > _LONGEST_TEXT:
         raise InputError(
             f"That is too long: a text may have {_LONGEST_TEXT:,} characters, in sentences of "

@@ -62,7 +62,7 @@ def test_a_text_stops_at_its_end_token(storyteller):
 def test_a_length_past_the_table_is_refused_before_any_work():
     probe = cl.Probe("final")
     with pytest.raises(cl.InputError, match="49 positions.*ends at 48"):
-        cl.generate(tiny(), random_ids(), 40, probe=probe)
+        cl.generate(tiny(), random_ids(), 41, probe=probe)
     assert not probe.seen
     assert cl.generate(tiny(positions="rope"), random_ids(), 45).shape == (2, 54)
 
@@ -135,3 +135,24 @@ def test_the_flops_of_generation_equal_torchs_count(cached):
     assert (
         sum(cl.accounting.generation_flops(model.config, 5, 4, cached)) == counter.get_total_flops()
     )
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_full_length_prompt_has_room_for_one_new_token(cache):
+    model, ids = tiny(), random_ids(2, 48)
+    assert torch.equal(cl.generate(model, ids, 1, cache=cache)[:, -1], model(ids)[:, -1].argmax(-1))
+    with pytest.raises(cl.InputError, match="49 positions"):
+        cl.generate(model, ids, 2, cache=cache)
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ({"stop": "."}, "stream_text"),
+        ({"stop": [13]}, "True or False"),
+        ({"temperature": "1"}, "'1'"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_refused(option, words):
+    with pytest.raises(cl.InputError, match=words):
+        cl.generate(tiny(), random_ids(), **option)

@@ -4,7 +4,7 @@ import torch
 import course_lib as cl
 from course_lib.inspection import PATCH_SITES, logit_lens, patch, patching_map
 from course_lib.models import reconfigure
-from tests.helpers import close, random_ids, reference_model, tiny
+from tests.helpers import KINDS, close, random_ids, reference_model, tiny
 
 DONOR, PATIENT = random_ids(1, 5, seed=1), random_ids(1, 5, seed=2)
 
@@ -89,3 +89,11 @@ def test_the_position_checkpoints_are_matched_and_trained():
     assert len({model.config.replace(positions="none") for model in models}) == 1
     rows = cl.data.story_ids(16, 101, seed=1)
     assert max(cl.evaluation.loss(model, rows) for model in models) < 1.5
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_lens_ends_at_the_models_own_logits_and_fills_the_probe(kind):
+    model, ids, probe, expected = tiny(**KINDS[kind]), random_ids(), *map(cl.Probe, ["*.heads"] * 2)
+    logits = model(ids, probe=expected)
+    close(logit_lens(model, ids, probe=probe)[-1], logits if model.classifies else logits[:, -1])
+    close(probe.seen, expected.seen)

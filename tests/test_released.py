@@ -6,10 +6,12 @@ from pkgutil import resolve_name
 
 import ipywidgets
 import pytest
+import torch
 
 import course_lib as cl
 from scripts.releases import RELEASES
 from scripts.releases.names import PINS, commands, parameters
+from tests.helpers import close, random_ids, tiny
 from tests.labs.helpers import move, shown_value
 
 each_release = pytest.mark.parametrize("commit", RELEASES)
@@ -116,3 +118,38 @@ def test_a_lab_written_with_ipywidgets_as_its_controls_still_works():
     with pytest.raises(cl.InputError, match="from 0 to 2"):
         lab.set(layer=3)
     assert cl.labs.model_lab.ModelLab is ModelLab
+
+
+def test_attention_and_the_block_keep_their_released_methods():
+    model = tiny(task="translate", encoder_layers=1, positions="rope")
+    block, x = model.stack.layers[1], torch.randn(2, 9, 20)
+    attention, layout, source = block.attention, cl.layers.Layout.of(x), model.encode(random_ids())
+    parts = attention.query, attention.key, attention.value
+    q, k, v = (cl.layers.split_heads(part(x), 6) for part in parts)
+    rotated = [cl.layers.rope(each, torch.arange(9)) for each in (q, k)]
+    close(attention.place(q, k, layout)[:2], rotated)
+    *recalled, bias, _ = attention.recall(q, k, v, layout, cl.layers.LayerCache())
+    heads = attention.mix(*recalled, cl.layers.causal_mask(9), bias, cl.Probe(), None)
+    close(heads, cl.layers.attend(*rotated, v, cl.layers.causal_mask(9))[0])
+
+    y = block.add(x, attention, block.attention_norm)
+    y = y + block.cross_attention.across(block.cross_norm(y), source)
+    close(block.with_source(x, layout, source), y + block.ffn(block.ffn_norm(y)))
+
+
+def test_a_cache_may_still_ask_for_turned_keys():
+    class Mine(cl.layers.LayerCache):
+        turned = True
+
+    model, probe, cache = tiny(positions="rope"), cl.Probe("layers.0.*.keys"), cl.KVCache(Mine)
+    model(random_ids(), probe=probe, cache=cache)
+    close(cache.layers[0].held[0], cl.layers.rope(*probe.seen.values(), torch.arange(9)))
+    assert cl.caches.PreallocatedCache.turned and not cl.layers.LayerCache().turned
+
+
+def test_descend_takes_the_steps_that_train_does():
+    ours, theirs, ids, done = tiny(dropout=0.2), tiny(dropout=0.2), random_ids(), []
+    options = {"learning_rate": 0.01, "seed": 4, "progress": False}
+    loss = cl.evaluation.next_token_loss
+    old = cl.training.descend(ours, lambda: loss(ours, ids), 3, after_step=done.append, **options)
+    assert old == cl.train(theirs, iter([ids] * 3), 3, **options) and done == [1, 2, 3]

@@ -93,3 +93,12 @@ def test_it_trains_in_another_thread():
     with ThreadPoolExecutor() as pool:
         pool.submit(run.run, progress=False).result()
     assert_unbroken(run)
+
+
+def test_any_module_trains_on_an_iterator_of_batches():
+    line, x = torch.nn.Linear(1, 1), torch.linspace(-1, 1, 8)[:, None]
+    options = {"objective": lambda model, x: (model(x) - 2 * x).square().mean(), "progress": False}
+    cl.train(line, iter([x] * 200), 200, learning_rate=0.1, weight_decay=0, **options)
+    assert line.weight.item() == pytest.approx(2, abs=0.01)
+    with pytest.raises(cl.InputError, match="ran out at step 2"):
+        cl.train(line, iter([x] * 2), 3, **options)

@@ -2,15 +2,18 @@
 
 import math
 
+import torch
 from torch import Tensor
 
-from course_lib.errors import check_count
+from course_lib.errors import check_count, check_flag
 from course_lib.layers import KVCache, LayerCache, Layout
+from course_lib.memory import check_memory
 
 
 def preallocated(tokens: int, *, grow: bool = False) -> KVCache:
     """A cache with space for `tokens`. More are refused, or with `grow` the space is doubled."""
     check_count("tokens", tokens)
+    check_flag("grow", grow)
     return KVCache(lambda: PreallocatedCache(tokens, grow))
 
 
@@ -42,7 +45,9 @@ class PreallocatedCache(LayerCache):
         while self.slots < needed:
             self.slots *= 2
         batch, heads, _, size = like.shape
-        larger = [like.new_empty(batch, heads, self.slots, size) for _ in range(2)]
+        check_memory("This cache", 2 * like[:, :, :1].nbytes * self.slots)
+        with torch.inference_mode(False):  # so that they can be written to in any mode
+            larger = [like.new_empty(batch, heads, self.slots, size) for _ in range(2)]
         for new, old in zip(larger, self.stores):
             new[:, :, : self.used] = old[:, :, : self.used]
         self.stores = larger

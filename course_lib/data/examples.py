@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from course_lib import seeds
 from course_lib.config import Config
 from course_lib.data.tokenizer import Tokenizer
-from course_lib.errors import InputError, check_count
+from course_lib.errors import InputError, check_count, check_several
 
 Texts = Sequence[str] | Sequence[Tensor] | Tensor  # texts, or rows of ids
 Labels = Sequence[int] | Sequence[str] | Tensor  # class numbers or names; or translations
@@ -138,7 +139,7 @@ def sample(
     if count is not None:
         check_count("examples", count)
     if config.task == "translate":  # sentences are short, so every pair is cheap to encode
-        shuffled = random.Random(seed).sample
+        shuffled = seeds.python_generator(seed).sample
         return _pairs(config, tokenizer, texts, labels, lambda n: shuffled(range(n), n)[:count])
     language_model = config.task != "classify"
     if isinstance(texts, str) and language_model:
@@ -148,7 +149,7 @@ def sample(
         texts = [passage for text in texts for passage in passages(str(text), config)]
     longest = min(config.max_length, LONGEST_PASSAGE) if language_model else None
     rows, places, total = [], [], 0
-    for i in random.Random(seed).sample(range(len(texts)), len(texts)):
+    for i in seeds.python_generator(seed).sample(range(len(texts)), len(texts)):
         row = _ids(config, tokenizer, texts[i], longest)
         if len(row) >= (2 if config.writes else 1):
             rows.append(row)
@@ -175,7 +176,7 @@ def label_number(label: Any, names: Sequence[str]) -> int:
         alike = [i for i, name in enumerate(names) if name.casefold() == label.casefold()]
         if label in names or len(alike) == 1:
             return names.index(label) if label in names else alike[0]
-    elif label in range(len(names)):
+    elif getattr(label, "ndim", 0) == 0 and label in range(len(names)):
         return int(label)
     raise InputError(
         f"A label is {label!r}, which this model does not have. "
@@ -185,6 +186,9 @@ def label_number(label: Any, names: Sequence[str]) -> int:
 
 def label_numbers(config: Config, texts: Texts, labels: Labels) -> list[int]:
     """The label of each text, as a number."""
+    check_several("texts", texts, "a list of strings", Collection)
+    if labels is not None:
+        check_several("labels", labels, "a list with a label for each text", Collection)
     if config.task != "classify" or labels is None or len(labels) != len(texts):
         raise InputError("Labels are for a classifier. Pass one for each text, or none.")
     given = labels.tolist() if isinstance(labels, Tensor) else labels
@@ -223,8 +227,7 @@ def _padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
 
 def _checked(config: Config, texts: Texts, labels: Labels | None) -> tuple[Texts, list[int] | None]:
     """Texts that can be indexed, and their labels as numbers. What does not fit is refused."""
-    if not isinstance(texts, Collection):
-        raise InputError(f"texts is a {type(texts).__name__}. Pass a list of strings.")
+    check_several("texts", texts, "a list of strings", Collection)
     if not isinstance(texts, Sequence | Tensor):
         texts = list(texts)  # a pandas column, say
     if isinstance(texts, str) or len(texts) == 0:

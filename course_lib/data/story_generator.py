@@ -14,9 +14,11 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from course_lib import seeds
 from course_lib.config import Config
 from course_lib.data.tokenizer import Tokenizer, word_tokenizer
 from course_lib.errors import check_choice, check_count
+from course_lib.memory import check_memory
 
 NAMES = "Mia Omar Lena Ravi Sara Hugo Nina Ivan Aiko Leo Zara Tom Ada Kofi Rosa Ben".split()
 LANGUAGES = {
@@ -93,7 +95,7 @@ def language_story(seed: int, distance: int = 12, people: int = 1) -> Story:
     """
     check_count("distance", distance, least=MIN_DISTANCE)
     check_choice("people", people, (1, 2))
-    rng = random.Random(seed)
+    rng = seeds.python_generator(seed)
     (name, other), (country, elsewhere) = rng.sample(NAMES, 2), rng.sample(list(LANGUAGES), 2)
     facts, gap, rest = [_GREW_UP.format(name, country)], distance - MIN_DISTANCE, "."
     if people == 2:
@@ -109,7 +111,7 @@ def language_story(seed: int, distance: int = 12, people: int = 1) -> Story:
 def shopping_story(seed: int, items: int = 5) -> Story:
     """A list, and the same list again. The answer is its last item, and the clue the one before."""
     check_choice("items", items, range(2, len(GROCERIES) + 1))
-    rng = random.Random(seed)
+    rng = seeds.python_generator(seed)
     name, things = rng.choice(NAMES), rng.sample(GROCERIES, items)
     first = _BOUGHT.format(name, " ".join(things))
     again = _UNPACKED.format(name, " ".join(things[:-1])).removesuffix(".")
@@ -119,7 +121,7 @@ def shopping_story(seed: int, items: int = 5) -> Story:
 
 def bank_story(seed: int, sense: str | None = None) -> Story:
     """A visit to a bank, in the "river" or the "money" sense. The answer is one that fits."""
-    rng = random.Random(seed)
+    rng = seeds.python_generator(seed)
     sense = rng.choice(list(BANKS)) if sense is None else sense
     check_choice("sense", sense, BANKS)
     name, (openings, endings) = rng.choice(NAMES), BANKS[sense]
@@ -131,7 +133,7 @@ def bank_story(seed: int, sense: str | None = None) -> Story:
 
 def stories(count: int, seed: int = 0) -> list[Story]:
     """A mix of the three kinds. Another seed gives other stories."""
-    check_count("count", count)
+    check_count("count", count, most=10_000_000)
     return list(islice(_endless_stories(seed), count))
 
 
@@ -149,6 +151,7 @@ def story_ids(rows: int, length: int = 64, seed: int = 0) -> Tensor:
     """Training data, (rows, length). Each row is stories end to end, from the start of one."""
     check_count("rows", rows)
     check_count("length", length, least=2)
+    check_memory("A table of this size", 16 * rows * length)
     tokenizer, supply = story_tokenizer(), _endless_stories(seed)
     table = []
     for _ in range(rows):
@@ -174,7 +177,7 @@ def story_config(**changes: object) -> Config:
 
 
 def _endless_stories(seed: int) -> Iterator[Story]:
-    rng = random.Random(seed)
+    rng = seeds.python_generator(seed)
     while True:
         kind, own_seed = rng.random(), rng.getrandbits(64)
         if kind < 0.5:

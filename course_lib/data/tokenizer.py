@@ -1,7 +1,7 @@
 """Text to ids and back, on top of the `tokenizers` library."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import tokenizers
@@ -9,7 +9,15 @@ import torch
 from torch import Tensor
 
 from course_lib.data.token_labels import BYTE_OF_CHARACTER, label_pieces
-from course_lib.errors import InputError, check_choice, check_count
+from course_lib.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_flag,
+    check_several,
+    check_text,
+    shown,
+)
 
 Ids = Sequence[int] | Tensor
 # What a byte-level token may not reach out of: a word, a number or some marks, each with the space
@@ -45,17 +53,19 @@ class Tokenizer:
 
     def encode(self, text: str, *, special: bool = True, limit: int | None = None) -> list[int]:
         """A text's ids, with the marks that the model expects around it, `limit` at most in all."""
-        if not isinstance(text, str):
-            raise InputError(f"Got a {type(text).__name__} to encode. Pass one string.")
+        check_text(text)
+        check_flag("special", special)
         encoding = self.backend.encode(text, add_special_tokens=False)
         if limit is not None:
+            check_count("limit", limit, least=0)
             marks = self.backend.num_special_tokens_to_add(False) if special else 0
             encoding.truncate(max(limit - marks, 0))
-        return self.backend.post_process(encoding, add_special_tokens=special).ids
+        return self.backend.post_process(encoding, add_special_tokens=bool(special)).ids
 
     def batch(self, texts: Sequence[str], side: str = "right") -> tuple[Tensor, Tensor]:
         """Several texts, padded to one length: `ids`, and `keep`, which is False on padding."""
         check_choice("side", side, ("left", "right"))
+        check_several("texts", texts, "a list of texts", Collection)
         if isinstance(texts, str) or len(texts) == 0:
             raise InputError("A batch is made from a list of texts. Pass one text or more in [ ].")
         rows = [torch.tensor(self.encode(text), dtype=torch.long) for text in texts]
@@ -65,12 +75,14 @@ class Tokenizer:
 
     def unknown(self, text: str) -> list[str]:
         """The pieces of a text that the vocabulary cannot spell, as they were typed, once each."""
+        check_text(text)
         encoding = self.backend.encode(text, add_special_tokens=False)
         spans = [span for i, span in zip(encoding.ids, encoding.offsets) if i == self.unknown_id]
         return list(dict.fromkeys(text[start:end] for start, end in spans))
 
     def decode(self, ids: Ids, *, special: bool = True) -> str:
         """The text that these ids spell, with or without the special tokens."""
+        check_flag("special", special)
         return self.backend.decode(_as_list(ids), skip_special_tokens=not special)
 
     def decode_stream(self, ids: Iterable[int], after: Sequence[int] = ()) -> Iterator[str]:
@@ -133,7 +145,8 @@ def byte_tokenizer(texts: str | Iterable[str], vocab_size: int = 1000) -> Tokeni
     It starts from the 256 bytes, and joins the commonest pair of neighbours into a new token until
     it has `vocab_size`, or no pair occurs twice.
     """
-    check_count("vocab_size", vocab_size, least=256)
+    check_count("vocab_size", vocab_size, least=256, most=10_000_000)
+    check_several("texts", texts, "a text, or a list of texts")
     splitters = tokenizers.pre_tokenizers
     backend = tokenizers.Tokenizer(tokenizers.models.BPE())
     backend.pre_tokenizer = splitters.Sequence(
@@ -155,14 +168,18 @@ def byte_tokenizer(texts: str | Iterable[str], vocab_size: int = 1000) -> Tokeni
 
 
 def pieces(text: str) -> list[str]:
-    """A text in short pieces that end with a word if they can. Encoding it whole is far dearer."""
-    if not isinstance(text, str):
-        raise InputError(f"Got a {type(text).__name__} for a text. Pass a string.")
+    """A text in short pieces that end with a word if they can. Encoding it whole is far slower."""
+    check_text(text)
     return re.findall(r".{0,1999}(?:\S(?=\s)|.\Z)|.{1,2000}", text, re.DOTALL)
 
 
 def _as_list(ids: Ids) -> list[int]:
-    tensor = torch.as_tensor(ids, dtype=torch.long)
+    try:
+        tensor = torch.as_tensor(ids, dtype=torch.long)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"ids is {shown(ids)}. Pass a list of token ids.") from None
     if tensor.ndim != 1:
         raise InputError(f"Got ids of shape {tuple(tensor.shape)}. Pass one text's, as in ids[0].")
+    if not ((tensor >= 0) & (tensor < 2**32)).all():
+        raise InputError(f"{shown(ids)} holds a number that is no token id. Leave out any -100.")
     return tensor.tolist()

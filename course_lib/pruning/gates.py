@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from course_lib.errors import InputError, ProbeError, check_type
+from course_lib.errors import InputError, ProbeError, check_several, check_type
 from course_lib.models import Model, check_model, mode
 from course_lib.probe import ById, Edit, Probe
 
@@ -101,7 +101,8 @@ def skip(
 def mean_outputs(model: Model, texts: Sequence[str]) -> dict[str, Tensor]:
     """What each head and neuron puts out on average, over all the tokens of some texts."""
     check_model(model)
-    if isinstance(texts, str) or not isinstance(texts, Collection) or len(texts) == 0:
+    check_several("texts", texts, "a list of texts", Collection)
+    if isinstance(texts, str) or len(texts) == 0:
         raise InputError("A mean is taken over a list of texts. Pass one text or more in [ ].")
     probe = Probe(record=[site.format("*") for site in SITES.values()])
     totals: dict[str, Tensor] = {}

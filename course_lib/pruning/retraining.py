@@ -1,6 +1,5 @@
 """Repair by training a little: on the right answers, or on what the uncut model does."""
 
-import random
 from collections.abc import Iterator
 from itertools import count
 
@@ -8,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from course_lib import seeds
 from course_lib.data.examples import Batch, Examples, Labels, Texts, sample
 from course_lib.errors import InputError, check_count
 from course_lib.evaluation import text_losses
@@ -134,7 +134,7 @@ def _retrain(
 
 
 def _shuffled_for_ever(examples: Examples, seed: int) -> Iterator[Batch]:
-    groups, rng = examples.groups(), random.Random(seed)
+    groups, rng = examples.groups(), seeds.python_generator(seed)
     for epoch in count():
         for places in rng.sample(groups, len(groups)):
             yield examples.batch(places, seed=epoch)

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from course_lib.errors import InputError, check_choice
+from course_lib.errors import InputError, check_choice, check_type
 from course_lib.paths import typed_path
 from course_lib.teaching import cards, exercise_files
 from course_lib.teaching.exercises import UNCHECKED, Exercise, unchecked
@@ -34,6 +34,7 @@ _notebook = _Notebook()
 
 def check(exercise: str, answer: Any) -> cards.Card:
     """Say whether an answer is right and, if not, what probably went wrong."""
+    check_type("exercise", exercise, str, "the exercise's id, and then your answer")
     report = _notebook.report or (lambda *_: None)
     report(exercise, UNCHECKED)  # which stands if the answer never returns
     if exercise in _notebook.withheld - _notebook.own.keys():
@@ -45,6 +46,7 @@ def check(exercise: str, answer: Any) -> cards.Card:
 
 def solution(exercise: str) -> cards.Card:
     """Our solution, folded."""
+    check_type("exercise", exercise, str, "the exercise's id")
     if exercise in _notebook.withheld or (_notebook.report and exercise in _notebook.own):
         raise InputError(f"The solution of {exercise!r} is not in this handout. Ask your lecturer.")
     code = source_text(_exercise(exercise).solution)

@@ -86,13 +86,19 @@ def check_writable(folder: Path) -> None:
 def read_checkpoint(folder: Path) -> Model:
     """The model that `save` wrote."""
     while True:
-        manifest = read_json(folder / MANIFEST)
+        version, manifest = _version(folder / MANIFEST), read_json(folder / MANIFEST)
         _check_manifest(manifest, folder)
         try:
             return _read(manifest, folder)
         except CheckpointError:
-            if read_json(folder / MANIFEST) == manifest:  # or else a save replaced it meanwhile
+            if _version(folder / MANIFEST) == version:  # or else a save replaced it meanwhile
                 raise
+
+
+def _version(path: Path) -> tuple[int, int]:
+    with reading(path):
+        status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
 def _read(manifest: dict[str, Any], folder: Path) -> Model:

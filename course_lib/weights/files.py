@@ -39,13 +39,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def tensor_names(path: Path) -> list[str]:
     """The names in a safetensors file."""
-    with reading(path), safe_open(path, "pt") as file:
+    with reading(path, RuntimeError), safe_open(path, "pt") as file:
         return list(file.keys())
 
 
 def read_tensor(path: Path, name: str) -> Tensor:
     """One tensor, as float32. Closing the file each time keeps it from filling memory too."""
-    with reading(path), safe_open(path, "pt") as file:
+    with reading(path, RuntimeError), safe_open(path, "pt") as file:
         tensor = file.get_tensor(name)
         if not tensor.is_floating_point():
             raise CheckpointError(f"{name} in {path} is {tensor.dtype}. Use unquantised weights.")

@@ -9,7 +9,7 @@ from types import ModuleType
 import torch
 
 from course_lib.config import Config
-from course_lib.errors import CheckpointError, ConfigError, InputError, check_type
+from course_lib.errors import CheckpointError, ConfigError, InputError, check_several
 from course_lib.models import Model, pick_device, trainable
 from course_lib.paths import CHECKPOINTS, typed_path
 from course_lib.weights import bert, distilbert, gpt2, hub, llama
@@ -35,7 +35,7 @@ def load(
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Cannot load a {type(source).__name__}. Pass a name or a folder.")
-    check_type("ignore", ignore, Iterable, "a list of the names of settings")
+    check_several("ignore", ignore, "a list of the names of settings")
     device, ignore = pick_device(device), [ignore] if isinstance(ignore, str) else list(ignore)
     folder = _find(source, ignore)
     if (folder / MANIFEST).is_file():

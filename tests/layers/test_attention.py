@@ -1,6 +1,5 @@
 import pytest
 import torch
-import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -80,13 +79,17 @@ def test_masks_by_hand():
         layers.window_mask(3, 0)
 
 
-def test_grouped_queries_equal_torchs():
-    attention = tiny(kv_heads=2).stack.layers[0].attention
-    probe = cl.Probe(record=["queries", "keys", "values", "heads"])
-    attention(torch.randn(2, 5, 20), probe=probe)
-    q, k, v, heads = probe.seen.values()
-    assert k.shape[1] == 2
-    close(heads, F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True))
+@pytest.mark.parametrize("path", [[], ["weights"]], ids=["fused", "written out"])
+@pytest.mark.parametrize("kept", [[0, 1, 2, 3], [0, 2, 3]])
+def test_grouped_queries_head_by_head(path, kept):
+    attention = tiny(kv_heads=2, kept_heads=[kept] * 3).stack.layers[0].attention
+    probe = cl.Probe(record=["queries", "keys", "values", "heads", *path])
+    attention(torch.randn(1, 5, 20), probe=probe)
+    q, k, v, heads = (probe.seen[site][0] for site in ("queries", "keys", "values", "heads"))
+    assert len(k) == 2
+    for place, head in enumerate(kept):
+        scores = q[place] @ k[head // 2].T / 6**0.5 + torch.full((5, 5), -torch.inf).triu(1)
+        close(heads[place], scores.softmax(dim=-1) @ v[head // 2])
 
 
 def test_a_layer_with_no_heads_never_reaches_the_fused_kernel(monkeypatch):

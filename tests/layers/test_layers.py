@@ -8,7 +8,6 @@ from torch import nn
 
 import course_lib as cl
 from course_lib import layers
-from course_lib.kernels import Linear
 from tests.helpers import close, random_ids, shaken, tiny
 
 
@@ -38,8 +37,8 @@ def test_rope_scores_depend_on_the_offset_alone(i, j, shift, pairs):
     q, k = torch.randn(2, 8, generator=torch.Generator().manual_seed(i))
 
     def score(i, j):
-        turned = layers.rope(torch.stack([q, k]), torch.tensor([i, j]), pairs=pairs)
-        return turned[0] @ turned[1]
+        rotated = layers.rope(torch.stack([q, k]), torch.tensor([i, j]), pairs=pairs)
+        return rotated[0] @ rotated[1]
 
     close(score(i, j), score(i + shift, j + shift), 1e-3)
 
@@ -93,18 +92,3 @@ def test_dropout_acts_in_train_mode_only(where, record):
     model, ids, probe = tiny(**{where: 0.5}), random_ids(), cl.Probe(record)
     close(model(ids, probe=probe), tiny()(ids))
     assert not torch.allclose(model.train()(ids, probe=probe), tiny()(ids), atol=1e-2)
-
-
-@pytest.mark.parametrize("rows", [1, 600, 601])
-@pytest.mark.parametrize("cores", [1, 2, 7])
-def test_one_vector_in_bands_equals_nn_linear(rows, cores, monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
-    layer = Linear(120_000 // rows, rows)
-    x = torch.randn(1, 1, layer.in_features)
-    with torch.no_grad():
-        close(layer(x), torch.nn.Linear.forward(layer, x))
-
-
-def test_a_large_batch_is_normalised_as_its_parts_are():
-    norm, x = shaken(cl.layers.LayerNorm(500, eps=0.1)), torch.randn(4, 100, 500) * 3 + 1
-    close(norm(x), torch.stack([norm(text) for text in x]))

@@ -134,3 +134,30 @@ def test_a_masking_score_is_the_rise_in_the_loss_and_fine_tuning_lowers_it():
 def test_mistakes_are_named(mistake, words):
     with pytest.raises(cl.CourseError, match=words):
         mistake(translator())
+
+
+def test_forward_takes_what_every_model_takes():
+    model, cache, probe = translator(), cl.KVCache(), cl.Probe("layers.3.input")
+    whole = model(TARGET, probe=probe, **PAIR)
+    pieces = [model(part, cache=cache, **PAIR) for part in TARGET.split([4, 2], dim=1)]
+    close(torch.cat(pieces, dim=1), whole)
+    close(model(TARGET, resume=(3, probe.seen["layers.3.input"]), **PAIR), whole)
+    close(model(TARGET, mask=cl.layers.causal_mask(6), **PAIR), whole)
+    assert not torch.allclose(model(TARGET, mask=torch.eye(6) == 1, **PAIR), whole)
+    with pytest.raises(cl.InputError, match="another source"):
+        model(TARGET, cache=cache, source=SOURCE)
+    with pytest.raises(cl.InputError, match="in its decoder"):
+        model(TARGET, resume=(1, probe.seen["layers.3.input"]), **PAIR)
+
+
+def test_each_half_refuses_a_site_that_neither_has():
+    model, everything = translator(), cl.Probe("*")
+    model(TARGET, probe=everything, **PAIR)
+    assert sorted(model._sites) == sorted(everything.seen)
+    source = model.encode(SOURCE, probe=cl.Probe(list(everything.seen)))
+    model.decode(TARGET, source, probe=cl.Probe(list(everything.seen)))
+    for nowhere in ("layers.0.cross_attention.weights", "layers.4.input", "*.wieghts"):
+        with pytest.raises(cl.ProbeError, match="No site"):
+            model.encode(SOURCE, probe=cl.Probe(nowhere))
+        with pytest.raises(cl.ProbeError, match="No site"):
+            model.decode(TARGET, source, probe=cl.Probe(nowhere))

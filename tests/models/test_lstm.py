@@ -60,3 +60,8 @@ def test_chrono_gates_start_with_memories_of_up_to_the_span():
 def test_what_needs_a_transformer_says_so(lstm, use):
     with pytest.raises(cl.ConfigError, match="LSTM"):
         use(lstm)
+
+
+def test_it_has_no_heads_even_if_it_was_saved_with_one():
+    for model in (cl.load("recall-lstm"), cl.build(tiny().config.replace(recurrent=True))):
+        assert model.config.head_ids(0) == () and not model.can_cache

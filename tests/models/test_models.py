@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 
@@ -177,3 +179,22 @@ def test_devices():
     assert cl.build(tiny().config, device="auto")(random_ids()).shape == (2, 9, 50)
     with pytest.raises(cl.InputError, match="no device 'tpu'"):
         cl.load("storyteller", device="tpu")
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("task", [*TASKS, {"task": "translate", "encoder_layers": 1}])
+def test_a_hook_fires_on_every_module(task, tied):
+    model, called = tiny(tie_embeddings=tied, **task), set()
+    modules = {name for name, _ in model.named_modules()} - {"stack.layers"}
+    for name in modules:
+        model.get_submodule(name).register_forward_hook(lambda *_, name=name: called.add(name))
+    model(random_ids(), **{"source": random_ids()} if model.translates else {})
+    assert "output" in called and called == modules
+
+
+def test_a_tied_head_stays_tied_in_a_copy_and_adds_no_parameter():
+    model = deepcopy(original := tiny()).double()
+    assert model.output.weight is model.embedding.tokens.weight is not original.output.weight
+    assert not any(name.startswith("output") for name in model.state_dict())
+    model.output.register_forward_hook(lambda _, __, logits: logits * 0)
+    assert not model(random_ids()).any() and original(random_ids()).any()

@@ -1,12 +1,14 @@
 import json
+import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 import torch
 
 import course_lib as cl
 from course_lib.weights import checkpoint
-from tests.helpers import random_ids, tiny
+from tests.helpers import KINDS, random_ids, tiny
 
 
 def files(folder):
@@ -129,3 +131,70 @@ def test_a_name_is_never_guessed(tmp_path, monkeypatch):
     with pytest.raises(cl.CheckpointError, match="both"):
         cl.load("storyteller")
     assert same(cl.load("./storyteller"), tiny())
+
+
+SAVER = """
+import sys, course_lib as cl
+from tests.helpers import tiny
+model = tiny(layers=int(sys.argv[2]))
+print("ready", flush=True), input()
+for _ in range(40):
+    cl.save(model, sys.argv[1])
+"""
+
+
+@pytest.mark.slow
+def test_two_processes_saving_to_one_folder_always_leave_one_whole_model(tmp_path):
+    models = [tiny(layers=1), tiny(layers=2)]
+    cl.save(models[0], tmp_path)
+    options = {"stdin": PIPE, "stdout": PIPE, "cwd": Path(__file__).parents[2]}
+    savers = [Popen([sys.executable, "-c", SAVER, tmp_path, n], **options) for n in "12"]
+    assert [saver.stdout.readline().strip() for saver in savers] == [b"ready"] * 2
+    for saver in savers:
+        saver.stdin.write(b"\n"), saver.stdin.close()
+    running = True
+    while running:
+        running, found = any(saver.poll() is None for saver in savers), cl.load(tmp_path)
+        assert any(same(found, model) for model in models)
+    assert [saver.returncode for saver in savers] == [0, 0] and len(files(tmp_path)) == 2
+
+
+@pytest.mark.parametrize("pattern", ["weights-*", "tokenizer-*"])
+def test_a_file_that_changed_after_it_was_saved_is_refused(pattern, storyteller, tmp_path):
+    cl.save(storyteller, tmp_path)
+    path = next(tmp_path.glob(pattern))
+    saved = path.read_bytes()
+    zeroed = saved[: len(saved) // 2].ljust(len(saved), b"\0")
+    path.write_bytes(zeroed if pattern == "weights-*" else saved.replace(b"mia", b"nia"))
+    with pytest.raises(cl.CheckpointError, match=f"{path.name}: it is damaged"):
+        cl.load(tmp_path)
+    cl.save(storyteller, tmp_path)
+    assert same(cl.load(tmp_path), storyteller)
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"product": "transformer-ana', b"\0" * 99, b"[]"])
+def test_saving_again_repairs_a_damaged_manifest(damage, tmp_path):
+    (tmp_path / "checkpoint.json").write_bytes(damage)
+    with pytest.raises(cl.CheckpointError, match="new or empty folder"):  # it may not be ours
+        cl.save(tiny(), tmp_path)
+    cl.save(tiny(), tmp_path / "ours")
+    (tmp_path / "ours" / "checkpoint.json").write_bytes(damage)
+    with pytest.raises(cl.CheckpointError, match="save the model again"):
+        cl.load(tmp_path / "ours")
+    cl.save(tiny(layers=1), tmp_path / "ours")
+    assert same(cl.load(tmp_path / "ours"), tiny(layers=1))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_that_torch_has_quantised_is_refused(tmp_path):
+    quantised = torch.ao.quantization.quantize_dynamic(tiny(**KINDS["classifier"]))
+    with pytest.raises(cl.CheckpointError, match="floating-point"):
+        cl.save(quantised, tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_layers_that_share_weights_are_saved(tmp_path):
+    model = tiny()
+    model.stack.layers[1] = model.stack.layers[0]
+    cl.save(model, tmp_path)
+    assert same(cl.load(tmp_path), model)
