@@ -66,12 +66,18 @@ def loss(model: Model, texts: Texts | str, probe: Probe | None = None) -> float:
         batches = list(texts.split(max(1, _NUMBERS_AT_ONCE // per_row)))
     else:
         texts = [texts] if isinstance(texts, str) else texts
-        batches = [torch.tensor([model.tokenizer.encode(text)]) for text in texts]
+        batches = [_as_batch(model, text) for text in texts]
     if not batches:
         raise InputError("There is nothing to measure. Pass one text or more.")
     with mode(model, training=False):
         losses = [token_losses(model, batch, probe).flatten() for batch in batches]
     return torch.cat(losses).mean().item()
+
+
+def _as_batch(model: Model, sequence: str | Tensor) -> Tensor:
+    if isinstance(sequence, Tensor):
+        return sequence[None]
+    return torch.tensor([model.tokenizer.encode(sequence)])
 
 
 def perplexity(model: Model, texts: Texts | str, probe: Probe | None = None) -> float:

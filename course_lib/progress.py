@@ -48,6 +48,8 @@ def listening_bar() -> type[Any] | None:
         return None
 
     class ListeningBar(text_tqdm):
+        monitor_interval = 0  # or else each such class starts a thread that never ends
+
         def __init__(self, *args: Any, name: str = "", **options: Any) -> None:  # the Hub's extra
             ours = {"file": io.StringIO(), "disable": False, "bar_format": _AS_A_LINE}
             super().__init__(*args, **options | ours | {"mininterval": 0.3})

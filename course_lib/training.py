@@ -250,7 +250,7 @@ def _check_hyperparameters(
         check_number("clip", clip, "a number above 0, or None for no clipping", lambda x: x > 0)
 
 
-def _check_data(model: Any, rows: object, held_out: Any, objective: object) -> None:
+def _check_data(model: Any, rows: Any, held_out: Any, objective: object) -> None:
     check_type("objective", objective, Callable, "a function of the model and a batch")
     check_type("model", model, nn.Module, "a model from cl.load or cl.build")
     if not any(each.requires_grad for each in model.parameters()):

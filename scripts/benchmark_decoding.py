@@ -1,4 +1,4 @@
-"""Time decoding beside `transformers` and beside its limit, and a window cache as a text grows.
+"""Time decoding beside `transformers` and llama.cpp, and a window cache as a sequence grows.
 
 Run it with the models cached and nothing else running.
 """
@@ -6,7 +6,9 @@ Run it with the models cached and nothing else running.
 import argparse
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import torch
@@ -16,6 +18,7 @@ from torch import Tensor, nn
 import course_lib as cl
 from course_lib.kernels import linear
 from course_lib.models import Model
+from scripts.benchmarking import llama_cpp
 from scripts.benchmarking.machine import hardware
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M")
@@ -51,7 +54,7 @@ def against_transformers(name: str, rounds: int) -> None:
         ),
         "`cl.generate`": lambda: written.append(cl.generate(ours, ids, NEW, stop=False)),
         "The products alone, by `F.linear`": products_alone(ours, F.linear),
-        "The products alone, in bands": products_alone(ours, linear),
+        "The products alone, by `kernels.linear`": products_alone(ours, linear),
     }
     seconds = cl.timing.side_by_side(jobs, rounds)
     same = all(torch.equal(each, written[0]) for each in written)
@@ -62,6 +65,23 @@ def against_transformers(name: str, rounds: int) -> None:
             f"| {way} | {NEW / taken:.1f} | {next(iter(seconds.values())) / taken:.2f} |",
             flush=True,
         )
+
+
+def against_llama_cpp(name: str, llama_bench: Path, rounds: int) -> None:
+    """The two take turns, and each turn gives one ratio. llama.cpp's start is not counted."""
+    model = cl.load(name)
+    ids = torch.tensor([model.tokenizer.encode(cl.data.prose()[0])[:PROMPT]])
+    cl.generate(model, ids, 4)
+    print(
+        f"\n{name}, tokens a second\n\n| llama.cpp | `cl.generate` | Ratio |\n| --- | --- | --- |"
+    )
+    with TemporaryDirectory() as folder:
+        gguf = Path(folder) / "model.gguf"
+        llama_cpp.write_gguf(model, gguf)
+        for _ in range(rounds):
+            theirs = llama_cpp.decoding_seconds(llama_bench, gguf, PROMPT, NEW)
+            ours = cl.timing.seconds(lambda: cl.generate(model, ids, NEW, stop=False))
+            print(f"| {NEW / theirs:.1f} | {NEW / ours:.1f} | {theirs / ours:.2f} |", flush=True)
 
 
 def as_the_text_grows(name: str) -> None:
@@ -93,10 +113,17 @@ def as_the_text_grows(name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
+    parser.add_argument(
+        "--llama-bench",
+        type=Path,
+        help="llama.cpp's program, to time too; needs `pip install gguf`",
+    )
+    arguments = parser.parse_args()
     print(hardware())
+    if arguments.llama_bench:
+        against_llama_cpp(MODELS[1], arguments.llama_bench, arguments.rounds)
     for name in MODELS:
-        against_transformers(name, rounds)
+        against_transformers(name, arguments.rounds)
     as_the_text_grows(MODELS[1])
 
 

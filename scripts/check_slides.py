@@ -100,7 +100,8 @@ class Rehearsal:
 
     def faults(self, next_key: str = "PageDown", back_key: str = "PageUp") -> list[str]:
         """Go to the end and back. A press that does not show the next step raises an error."""
-        keyboard, planned, found = (self.keyboard or self.screen).keyboard, steps(self.talk), []
+        keyboard, planned = (self.keyboard or self.screen).keyboard, steps(self.talk)
+        found: list[str] = []
         for i, step in enumerate(planned):
             if i:
                 keyboard.press(next_key)

@@ -190,7 +190,7 @@ def _check_segments(config: Config, ids: Tensor, segments: Tensor) -> None:
 
 def _check_resume(config: Config, ids: Tensor, resume: object) -> None:
     match resume:
-        case (layer, Tensor() as stream) if is_integer(layer) and 0 <= layer < config.layers:
+        case (layer, Tensor() as stream) if is_integer(layer) and layer in range(config.layers):
             if stream.shape == (*ids.shape, config.width):
                 return
     raise InputError(

@@ -1,5 +1,7 @@
 """`cl.to_plain`: a model's weights in the plain GPT of `course_lib.plain`."""
 
+from collections.abc import Callable
+
 from torch import nn
 
 from course_lib import plain
@@ -35,7 +37,11 @@ _GPT2 = {
     "segments": 0,
     "embedding_norm": False,
 }
-_ACTIVATIONS = {"gelu_tanh": lambda: nn.GELU(approximate="tanh"), "gelu": nn.GELU, "relu": nn.ReLU}
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "gelu_tanh": lambda: nn.GELU(approximate="tanh"),
+    "gelu": nn.GELU,
+    "relu": nn.ReLU,
+}
 
 
 @trainable

@@ -220,10 +220,10 @@ def test_another_model_and_the_end_of_a_learned_table_are_refused_before_any_wor
     with pytest.raises(cl.InputError, match="another model"):
         cl.stream(tiny(), longer, 2, cache=cache)
     with pytest.raises(cl.InputError, match="ends at 16"):
-        cl.stream(model, longer, 7, cache=cache)
+        cl.stream(model, longer, 8, cache=cache)
     with pytest.raises(cl.InputError, match="ends at 16"):
         model(ids, cache=cache)
-    assert cl.generate(model, longer, 6, cache=cache).shape == (2, 16)
+    assert cl.generate(model, longer, 7, cache=cache).shape == (2, 17)  # the last is not fed
 
 
 def test_what_does_not_fit_a_cache_is_refused():

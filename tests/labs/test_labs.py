@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -18,6 +19,7 @@ from PIL import Image
 import course_lib as cl
 from course_lib.labs.core import Choice, Range, Slider, Text
 from course_lib.labs.core.display import WIDGET_VIEW
+from course_lib.progress import progress, reporting_to
 from tests.helpers import tiny
 from tests.labs.helpers import LABS, ask, controls, move, shown_value, story_model
 
@@ -161,5 +163,13 @@ def test_the_guides_lab_runs_as_written():
     # By hand: e^4, e^2 and 1, over their sum of 62.99
     assert bars["series"][1]["texts"] == ["86.7%", "11.7%", "1.6%", "0.0%"]
     assert table["rows"][1] == ["after", "0.44"]
-    assert eval(lab.code(), names).settings == lab.settings
+    assert eval(lab.code().splitlines()[-1], names).settings == lab.settings
     assert "image/png" in lab.still().mimebundle()[0]
+
+
+def test_progress_in_a_lab_leaves_no_thread_behind():
+    heard, before = [], threading.active_count()
+    for _ in range(3):
+        with reporting_to(heard.append):
+            assert list(progress(range(2), "counting")) == [0, 1]
+    assert threading.active_count() <= before

@@ -1,34 +1,78 @@
 """A lab's panels as one figure, for wherever no kernel runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.layout_engine import LayoutEngine
+from matplotlib.transforms import Bbox
 
 from course_lib.labs.panels.base import Panel
 from course_lib.plots import Figure
 from course_lib.plots.style import styled
 
+_MARGIN = 0.09  # inches, around each panel
+
 
 @styled()
 def still(panels: Sequence[Panel]) -> Figure:
     """The panels, laid out as in the browser. Each gets the room that it asks for."""
-    rows = [_groups(row, "column") for row in _groups(panels, "row")]
-    widths = [[max(panel.size()[0] for panel in column) for column in row] for row in rows]
-    heights = [max(sum(panel.size()[1] for panel in column) for column in row) for row in rows]
-    figure = Figure(figsize=(max([3, *map(sum, widths)]), max(0.4, sum(heights))))
-    if not rows:
-        return figure
-    bands = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
-    for band, row, ratios, height in zip(bands, rows, widths, heights):
-        spare = max(figure.get_figwidth() - sum(ratios), 1e-3)
-        parts = band.subfigures(1, len(row) + 1, False, width_ratios=[*ratios, spare])[0]
-        for part, column in zip(parts, row):
-            tall = [panel.size()[1] for panel in column]
-            spare = max(height - sum(tall), 1e-3)
-            cells = part.subfigures(len(tall) + 1, 1, False, height_ratios=[*tall, spare])
-            for cell, panel in zip(cells.flat, column):
-                panel.draw(cell.subplots())
+    placed = list(_placed(panels))
+    whole = Bbox.union([Bbox.from_extents(0, -0.4, 3, 0), *(cell for _, cell in placed)])
+    layout = _EachInItsCell()
+    figure = Figure(figsize=tuple(whole.size), layout=layout)
+    for panel, cell in placed:
+        cell = cell.translated(0, whole.height).padded(-_MARGIN)
+        cell = Bbox(cell.get_points() / whole.size)
+        axes = figure.add_axes(cell.expanded(0.8, 0.8).bounds, anchor="NW")
+        layout.cells[axes] = cell
+        panel.draw(axes)
     return figure
+
+
+class _EachInItsCell(LayoutEngine):
+    """Fits each axes, with its labels, into a rectangle of its own.
+
+    matplotlib's constrained layout can do this with nested subfigures, but on those its solver
+    sometimes aborts the process.
+    """
+
+    _adjust_compatible = _colorbar_gridspec = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells: dict[Axes, Bbox] = {}  # in fractions of the figure
+
+    def execute(self, fig: Any) -> None:
+        for _ in range(2):  # a move changes the ticks, and so the labels
+            for axes, cell in self.cells.items():
+                with_labels = fig.transFigure.inverted().transform(
+                    axes.get_tightbbox(for_layout_only=True)
+                )
+                corners = cell.get_points() + axes.get_position().get_points() - with_labels
+                if np.all(corners[1] > corners[0]):
+                    axes.set_position(Bbox(corners))
+
+    def set(self) -> None:
+        """It has no options."""
+
+
+def _placed(panels: Sequence[Panel]) -> Iterator[tuple[Panel, Bbox]]:
+    """Each panel with its rectangle, in inches from the figure's top left corner."""
+    row_top = 0.0
+    for row in _groups(panels, "row"):
+        left, bottoms = 0.0, []
+        for column in _groups(row, "column"):
+            right, top = left + max(panel.size()[0] for panel in column), row_top
+            for panel in column:
+                bottom = top - panel.size()[1]
+                yield panel, Bbox.from_extents(left, bottom, right, top)
+                top = bottom
+            left, bottoms = right, [*bottoms, top]
+        row_top = min(bottoms)
 
 
 def _groups(panels: Sequence[Panel], by: str) -> list[list[Panel]]:
