@@ -5,11 +5,12 @@ It runs no lesson, and the result loads nothing from other hosts. A dead link fa
 
 import argparse
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
-from sphinx.cmd.build import build_main
 
 from course_lib.teaching.claims_table import claims_markdown
 from scripts.notebooks import rules
@@ -53,7 +54,9 @@ def build(out: Path) -> int:
         gather(source := Path(scratch, "source"))
         strict = ["--fail-on-warning", "--doctree-dir", str(Path(scratch, "doctrees"))]
         built = Path(scratch, "html")  # MyST-NB leaves a folder of its own beside this one
-        if (status := build_main([*strict, str(source), str(built)])) == 0:
+        # In a process of its own, since autodoc rewrites the signatures of what it imports.
+        status = subprocess.call([sys.executable, "-m", "sphinx", *strict, source, built])
+        if status == 0:
             shutil.copytree(built, out, dirs_exist_ok=True)
             print(f"Wrote {out / 'index.html'}")
         return status

@@ -33,9 +33,10 @@ class Recurrence(nn.Module):
         if mask is not None or start:
             raise InputError("An LSTM has no attention to mask, and no layer to resume at.")
         # Padding goes to the end, where it cannot reach the state of a real token.
-        order = (~layout.keep).argsort(dim=1, stable=True)[..., None]
-        states, _ = self.lstm(self.norm_in(x).take_along_dim(order, dim=1))
-        states = probe("states", states.take_along_dim(order.argsort(dim=1), dim=1))
+        order = (~layout.keep).argsort(dim=1, stable=True)
+        rows = torch.arange(x.shape[0], device=x.device)[:, None]
+        states, _ = self.lstm(self.norm_in(x)[rows, order])
+        states = probe("states", states[rows, order.argsort(dim=1)])
         return probe("final", self.norm_out(self.back(states)))
 
 

@@ -66,6 +66,17 @@ def test_each_lab_draws_answers_its_controls_and_resets_on_a_laptop(server):
             expect(page.locator(".ta-error")).to_have_count(0)
 
 
+def test_keys_pressed_in_a_lab_are_not_jupyterlabs_shortcuts(server):
+    with running(server, HEAD_LAB, "1 + 1") as tab:
+        page = tab.page
+        button(page, "Reset").focus()
+        page.keyboard.type("ddxam")  # delete, cut, insert above, make Markdown
+        with redraws(page):
+            page.get_by_role("radio", name="after").press("ArrowRight")
+        expect(page.get_by_role("radio", name="before")).to_be_checked()
+        expect(page.locator(".jp-CodeCell")).to_have_count(2)
+
+
 @pytest.mark.skipif(find_firefox() is None, reason="there is no Firefox on PATH")
 def test_each_lab_in_firefox(server):
     def text_of(selector):

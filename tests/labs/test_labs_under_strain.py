@@ -43,6 +43,12 @@ def goes_on_training(page):
     expect(page.locator(".ta-title").first).not_to_contain_text(f"step {steps_done(page)} of")
 
 
+def interrupt(page):
+    page.get_by_role("button", name="Interrupt the kernel").click()
+    expect(page.get_by_role("button", name="| Idle")).to_be_visible()
+    page.wait_for_timeout(500)  # a kernel drops the cells that come just after an error
+
+
 def test_a_lab_draws_and_answers_however_slowly_the_page_starts_it(server):
     with running(server, HEAD_LAB) as tab:
         page = tab.page
@@ -155,21 +161,23 @@ def test_no_run_is_lost_to_a_reload_or_to_running_the_cell_again(server):
 @pytest.mark.parametrize("saved", [True, False])
 def test_a_reload_while_a_cell_trains(server, saved):
     report = "print('runs:', len(lab.runs), 'first:', lab.runs[0].trainer.done > 0)"
-    cell = TRAINING.replace("5000", "5000" if saved else "150") + "lab.watch()"
+    cell = TRAINING + "lab.watch()"
     with opened(server, server.write(f"watch-{saved}.ipynb", [cell, report])) as tab:
         page = tab.page
         tab.start_cell(0)
-        expect(page.locator(".ta-view")).to_contain_text(", training")
+        goes_on_training(page)
+        expect(page.get_by_text("To stop it, interrupt the kernel")).to_be_visible()
+        expect(button(page, "Stop")).to_be_disabled()  # the busy kernel would not hear it
         if saved:
             tab.save()
         tab.reload()
         if saved:
-            goes_on_training(page)
-            button(page, "Stop").click()
-            expect(page.locator(".ta-view")).to_contain_text("of 5000, stopped")
+            is_a_picture(page)
+        interrupt(page)
         tab.start_cell(0)
-        expect(page.locator(".ta-view")).to_contain_text("Loss of run 2", timeout=180_000)
-        button(page, "Stop").click()
+        expect(page.locator(".ta-view")).to_contain_text("Loss of run 2")
+        interrupt(page)
+        expect(page.locator(".ta-view")).to_contain_text("of 5000, stopped")
         tab.run_cell(1)
         expect(page.get_by_text("runs: 2 first: True")).to_be_visible()
         expect(page.locator(".ta-lab")).to_have_count(1)
@@ -195,7 +203,7 @@ def test_a_first_download_that_fails_and_then_is_slow(server, tmp_path):
         cell = f"""import os
 os.environ.update(HF_ENDPOINT={hub.address!r}, HF_HUB_OFFLINE="0")
 os.environ["HF_HUB_CACHE"] = {str(tmp_path / "cache")!r}
-import course_lib as cl, huggingface_hub
+import course_lib as cl, huggingface_hub.constants
 huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE = 16
 cl.labs.HeadLab(["storyteller", "owner/model"], "cat cat")"""
         with running(server, cell) as tab:

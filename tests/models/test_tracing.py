@@ -11,7 +11,6 @@ FAMILIES = KINDS | {
     "sinusoidal": {"positions": "sinusoidal", "tie_embeddings": False},
     "adjacent pairs": {"positions": "rope", "rope_pairs": "adjacent"},
     "translator": {"task": "translate", "encoder_layers": 1, "target_vocab_size": 30},
-    "lstm": {"recurrent": True, "positions": "none"},
 }
 CUT = {"heads": {0: [1], 1: range(4)}, "neurons": {0: range(24), 1: [3]}}
 CASES = [(family, False) for family in FAMILIES if family != "no residuals"]
@@ -69,3 +68,23 @@ def test_compile_gives_one_graph(family, pruned):
     model = made(family, pruned)
     graph = torch.compile(model, fullgraph=True, backend="eager")
     assert_agrees(graph, model, [(2, 6), (5, 13), (3, 7)])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The tensor attributes")
+def test_the_lstm_traces_as_far_as_torchs_own_lstm_does():
+    model = tiny(layers=2, recurrent=True, positions="none")
+    axes = {0: Dim.DYNAMIC}
+    program = torch.export.export(model, padded(2, 6), dynamic_shapes=(axes, axes))
+    assert_agrees(program.module(), model, [(2, 6), (5, 6)])
+    with torch._dynamo.config.patch(allow_rnn=True):
+        graph = torch.compile(model, fullgraph=True, backend="eager")
+        assert_agrees(graph, model, [(2, 6), (5, 13)])
+
+
+@pytest.mark.slow
+def test_compile_with_the_default_backend():
+    torch.compiler.reset()
+    model = cl.pruning.prune(tiny(layers=1, **FAMILIES["llama"]), heads={0: [1]})
+    with torch.no_grad():
+        assert_agrees(torch.compile(model, fullgraph=True, dynamic=True), model, [(2, 6), (5, 13)])

@@ -111,10 +111,16 @@ class LabView {
 
 const scriptFailure = (error) => `The lab's script failed: ${error.message}. Run this cell again.`;
 
+/** JupyterLab would take the arrow keys from a slider, and "d d" on a button would delete the cell. */
+function keepFromJupyterLab(event) {
+  const runsTheCell = event.shiftKey && event.key === "Enter";
+  if (!(event.ctrlKey || event.metaKey || event.altKey || runsTheCell)) event.stopPropagation();
+}
+
 async function render({ model, el }) {
   const root = document.createElement("div");
   root.className = "ta-lab mathjax_ignore tex2jax_ignore";
-  root.dataset.lmSuppressShortcuts = "true"; // keys pressed in here are not JupyterLab's
+  root.addEventListener("keydown", keepFromJupyterLab);
   let view;
   try {
     const channel = await model.widget_manager.get_model(model.get("channel").replace("IPY_MODEL_", ""));
