@@ -200,7 +200,8 @@ class Config:
         if getattr(self, name) is None:
             return
         kept = self._freeze(name, lambda layers: tuple(map(_integers, layers)))
-        in_order = all(list(ids) == sorted(set(ids) & set(range(count))) for ids in kept)
+        known = set(range(count))
+        in_order = all(list(ids) == sorted(known.intersection(ids)) for ids in kept)
         if len(kept) != self.layers or not in_order:
             raise ConfigError(
                 f"{name} does not fit the model. Give a rising list of ids below {count} "

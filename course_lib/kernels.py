@@ -2,6 +2,7 @@
 rounding, so nothing here is needed to understand a Transformer.
 """
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,6 +17,7 @@ T = TypeVar("T")
 Product = Callable[[Tensor, Tensor, Tensor | None], Tensor]  # x Wᵀ + b
 _LARGE_MATRIX = 100_000  # elements
 _FEW_ROWS = 64
+_ZERO = torch.zeros((), dtype=torch.float32, device="cpu")
 
 
 def tracing() -> bool:
@@ -53,9 +55,8 @@ def in_bands(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
     if spare := rows % cores:  # these do not divide among the cores
         out = torch.cat([F.linear(x, matrix[:spare]), in_bands(x, matrix[spare:])], dim=-1)
     else:
-        bands = matrix.view(cores, rows // cores, width)
-        out = torch.bmm(x.reshape(width).expand(cores, 1, width), bands.mT)
-        out = out.view(*x.shape[:-1], rows)
+        column = x.as_strided((cores, width, 1), (0, x.stride(-1), width))  # the same for each band
+        out = torch.bmm(matrix.view(cores, rows // cores, width), column).view(*x.shape[:-1], rows)
     return out if bias is None else out.add_(bias)
 
 
@@ -66,20 +67,49 @@ def transposed(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
     return out if bias is None else out.add_(bias)
 
 
+def by_onednn(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`transposed`, by the oneDNN library in torch, which uses AVX-512 on AMD's CPUs too."""
+    vectors = x.reshape(-1, x.shape[-1]).contiguous()
+    out = torch.ops.mkldnn._linear_pointwise(matrix, vectors, None, "none", [], "")
+    out = out.T.contiguous().view(*x.shape[:-1], len(matrix))
+    return out if bias is None else out.add_(bias)
+
+
+def rivals(rows: int) -> list[Product]:
+    """The other ways to compute `F.linear` for this many vectors that this build of torch has."""
+    if rows == 1:
+        return [in_bands]
+    return [transposed, by_onednn] if hasattr(torch.ops.mkldnn, "_linear_pointwise") else [transposed]
+
+
 @cache
 def _fastest(rows: int, threads: int) -> Product:
-    """Which way wins depends on the CPU, so we time both, once in a process, for about 50 ms."""
-    rival = in_bands if rows == 1 else transposed
+    """Which way wins depends on the CPU, so we time them, once in a process, for about 50 ms."""
     x = torch.ones(1, rows, 768, dtype=torch.float32, device="cpu")
     matrices = x.new_ones(8, 1024, 768)  # 25 MB, so that they come from memory, as weights do
-    best: dict[Product, float] = {F.linear: torch.inf, rival: torch.inf}
+    best: dict[Product, float] = dict.fromkeys([F.linear, *rivals(rows)], torch.inf)
     for _ in range(3):
         for product in best:
             start = perf_counter()
             for matrix in matrices:
                 product(x, matrix, None)
             best[product] = min(best[product], perf_counter() - start)
-    return rival if best[rival] < 0.9 * best[F.linear] else F.linear
+    best[F.linear] *= 0.9  # another way must be clearly faster
+    return min(best, key=best.__getitem__)
+
+
+class Dropout(nn.Dropout):
+    """`nn.Dropout`, which in eval mode returns its input without a call to torch."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x) if self.training else x
+
+
+def _is_one_vector(x: Tensor) -> bool:
+    """In a step of decoding on a CPU, each call to torch takes longer than its arithmetic."""
+    if torch.is_grad_enabled() or tracing():
+        return False
+    return x.is_cpu and x.dtype is torch.float32 and x.numel() == x.shape[-1]
 
 
 def attention(
@@ -117,12 +147,24 @@ def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
-    """`layers.RMSNorm`, in one call."""
+    """`layers.RMSNorm`, in one call or, for one vector, in half as many operations."""
+    if _is_one_vector(x):
+        mean_square = torch.linalg.vector_norm(x).item() ** 2 / len(weight)
+        return torch.addcmul(_ZERO, x, weight, value=(mean_square + eps or math.nan) ** -0.5)
     return F.rms_norm(x, weight.shape, weight, eps)
 
 
 def rotation(cos: Tensor, sin: Tensor, pairs: str) -> Callable[[Tensor], Tensor]:
-    """`layers.rotate` with these arguments, as a function of x that takes three operations."""
+    """`layers.rotate` with these arguments, as a function of x: for one position, one product."""
+    rotate = _elementwise_rotation(cos, sin, pairs)
+    if not _is_one_vector(cos):
+        return rotate
+    size = 2 * cos.shape[-1]
+    matrix = rotate(torch.eye(size, dtype=cos.dtype, device=cos.device)).view(size, size)
+    return lambda x: x @ matrix
+
+
+def _elementwise_rotation(cos: Tensor, sin: Tensor, pairs: str) -> Callable[[Tensor], Tensor]:
     if pairs == "halves":
         cos, sin = torch.cat([cos, cos], dim=-1), torch.cat([-sin, sin], dim=-1)
         return lambda x: torch.addcmul(x * cos, x.roll(x.shape[-1] // 2, dims=-1), sin)

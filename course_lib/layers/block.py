@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from course_lib import _released
 from course_lib.config import Config
+from course_lib.kernels import Dropout
 from course_lib.layers.attention import Attention, CrossAttention
 from course_lib.layers.cache import LayerCache
 from course_lib.layers.feed_forward import FeedForward
@@ -31,7 +32,7 @@ class Block(nn.Module, _released.BlockMethods):
             self.cross_attention = CrossAttention(config, layer)
         self.ffn_norm = make_norm(config)
         self.ffn = FeedForward(config, layer)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(
         self,

@@ -127,8 +127,10 @@ class _Gate:
     mean: Tensor | None
 
     def __call__(self, output: Tensor, ids: Sequence[int]) -> Tensor:
-        check_known(self.kind, self.layer, self.off, ids)
-        gate = output.new_tensor(~np.isin(ids, list(self.off)))
+        is_on = np.array([unit not in self.off for unit in ids], dtype=bool)
+        if len(ids) - is_on.sum() != len(self.off):
+            check_known(self.kind, self.layer, self.off, ids)
+        gate = output.new_tensor(is_on)
         if self.kind != "neuron":
             gate = gate[:, None, None]  # to fit (batch, heads, tokens, head_size)
         return output * gate if self.mean is None else output * gate + self.mean * (1 - gate)

@@ -45,10 +45,12 @@ class Scores:
             check_choice("A layer", layer, range(len(self.ids)))
             chosen[layer] = []
         for rivals in [[layer] for layer in chosen] if scope == "layer" else [list(chosen)]:
-            units = [(layer, unit) for layer in rivals for unit in self.ids[layer]]
             values = torch.cat([torch.empty(0), *(self.values[layer] for layer in rivals)])
-            for i in sorted(values.argsort(stable=True)[: round(fraction * len(units))].tolist()):
-                chosen[units[i][0]].append(units[i][1])
+            is_low = torch.zeros(len(values), dtype=torch.bool)
+            is_low[values.argsort(stable=True)[: round(fraction * len(values))]] = True
+            flags = iter(is_low.tolist())
+            for layer in rivals:
+                chosen[layer] = [unit for unit, low in zip(self.ids[layer], flags) if low]
         return chosen
 
 
