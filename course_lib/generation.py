@@ -93,11 +93,14 @@ def stream(
     generator = None if seed is None else seeds.generator(seed)
     end_ids = ids.new_tensor(model.tokenizer.end_ids if stop and model.has_tokenizer else [])
 
+    # Inference mode is faster, but autograd refuses its tensors, so the caller must keep none.
+    no_gradients = torch.no_grad if probe or store is cache else torch.inference_mode
+
     def steps(ids: Tensor, keep: Tensor) -> Iterator[Tensor]:
         ended = torch.zeros(len(ids), dtype=torch.bool, device=ids.device)
         for _ in range(max_new_tokens):
             last_real = keep.cumsum(dim=1).argmax(dim=1)
-            with mode(model, training=False) if model.training else torch.no_grad():
+            with mode(model, training=False) if model.training else no_gradients():
                 logits = model(ids, keep, probe=probe, cache=store, at=last_real)
             new = choose(logits, temperature, top_k, top_p, generator)
             if ended.any():

@@ -79,7 +79,9 @@ def rivals(rows: int) -> list[Product]:
     """The other ways to compute `F.linear` for this many vectors that this build of torch has."""
     if rows == 1:
         return [in_bands]
-    return [transposed, by_onednn] if hasattr(torch.ops.mkldnn, "_linear_pointwise") else [transposed]
+    return (
+        [transposed, by_onednn] if hasattr(torch.ops.mkldnn, "_linear_pointwise") else [transposed]
+    )
 
 
 @cache
@@ -129,9 +131,18 @@ def attention(
         return queries.new_zeros(*queries.shape[:-1], values.shape[-1])
     mask = mask if bias is None else bias.masked_fill(~mask, -torch.inf)
     grouped = queries.ndim == keys.ndim == 4 and keys.shape[1] < queries.shape[1]
+    if grouped and _is_one_token(queries, mask):  # a group's heads then count as one head's queries
+        groups = queries.reshape(*keys.shape[:2], -1, queries.shape[-1])
+        out = F.scaled_dot_product_attention(groups, keys, values, mask, dropout, scale=scale)
+        return out.reshape(*queries.shape[:-1], -1)
     return F.scaled_dot_product_attention(
         queries, keys, values, mask, dropout, scale=scale, enable_gqa=grouped
     )
+
+
+def _is_one_token(queries: Tensor, mask: Tensor) -> bool:
+    """Is there one query in each head, and the same mask for all heads?"""
+    return not tracing() and queries.shape[2] == 1 and mask.shape[-3:-1] == (1, 1)
 
 
 def in_equal_groups(keys: Tensor, values: Tensor, kv_of_head: list[int]) -> tuple[Tensor, Tensor]:

@@ -156,3 +156,18 @@ def test_a_full_length_prompt_has_room_for_one_new_token(cache):
 def test_an_option_of_the_wrong_type_is_refused(option, words):
     with pytest.raises(cl.InputError, match=words):
         cl.generate(tiny(), random_ids(), **option)
+
+
+@pytest.mark.parametrize("options", [{}, {"cache": False}, {"temperature": 1.0}])
+def test_generated_ids_can_be_trained_on(storyteller, options):
+    prompt = torch.tensor([[5, 6]])
+    step = next(cl.stream(storyteller, prompt, 2, **options))
+    assert not step.is_inference()
+    assert not cl.generate(storyteller, prompt, 2, **options).is_inference()
+
+
+def test_what_the_caller_keeps_from_generation_works_with_autograd(storyteller):
+    prompt, cache, probe = torch.tensor([[5, 6]]), cl.KVCache(), cl.Probe("final")
+    cl.generate(storyteller, prompt, 2, cache=cache)
+    cl.generate(storyteller, prompt, 2, probe=probe)
+    assert not cache.layers[0].held[0].is_inference() and not probe.seen["final"].is_inference()

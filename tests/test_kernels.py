@@ -18,7 +18,7 @@ def test_one_vector_in_bands(rows, cores, monkeypatch):
     close(kernels.in_bands(x, matrix, bias), F.linear(x, matrix, bias))
 
 
-@pytest.mark.parametrize("product", [kernels.transposed, kernels.linear])
+@pytest.mark.parametrize("product", [*kernels.rivals(2), kernels.linear])
 @pytest.mark.parametrize("shape", [(), (1, 1), (2, 3), (1, 16), (5, 13), (0, 4)])
 @torch.no_grad()
 def test_products_with_a_large_matrix(product, shape):
@@ -30,6 +30,7 @@ def test_products_with_a_large_matrix(product, shape):
 
 @pytest.mark.parametrize(("seconds", "winner"), [(0.5, "transposed"), (0.95, "linear")])
 def test_another_way_is_taken_only_where_it_is_clearly_faster(seconds, winner, monkeypatch):
+    monkeypatch.setattr(kernels, "rivals", lambda rows: [kernels.transposed])
     clock = iter([0, 1, 0, seconds] * 3)
     monkeypatch.setattr(kernels, "perf_counter", lambda: next(clock))
     assert kernels._fastest.__wrapped__(2, threads=2).__name__ == winner
@@ -62,10 +63,28 @@ def test_fused_norms(pair, shape, gradients):
 
 
 @pytest.mark.parametrize("pairs", ["halves", "adjacent"])
-def test_rotation(pairs):
-    x, angle = torch.randn(2, 3, 5, 8), torch.randn(2, 1, 5, 4)
+@pytest.mark.parametrize(("batch", "tokens"), [(2, 5), (2, 1), (1, 1)])
+@torch.no_grad()
+def test_rotation(pairs, batch, tokens):
+    x, angle = torch.randn(batch, 3, tokens, 8), torch.randn(batch, 1, tokens, 4)
     expected = layers.rotate(x, angle.cos(), angle.sin(), pairs)
     close(kernels.rotation(angle.cos(), angle.sin(), pairs)(x), expected)
+
+
+@pytest.mark.parametrize("mask_shape", [(2, 1, 1, 5), (2, 6, 1, 5), (1, 1, 5), (1, 5)])
+def test_one_token_attends_with_shared_keys(mask_shape):
+    queries, (keys, values) = torch.randn(2, 6, 1, 8), torch.randn(2, 2, 2, 5, 8)
+    mask = torch.rand(mask_shape) < 0.5
+    mask[..., -1] = True
+    kv_of_head = [0, 0, 0, 1, 1, 1]
+    expected, _ = layers.attend(queries, keys[:, kv_of_head], values[:, kv_of_head], mask)
+    close(kernels.attention(queries, keys, values, mask), expected)
+
+
+def test_dropout_acts_only_in_training():
+    dropout, x = kernels.Dropout(0.5), torch.ones(100)
+    assert set(dropout(x).tolist()) == {0, 2}
+    assert set(dropout.eval()(x).tolist()) == {1}
 
 
 def test_hooks_on_a_linear_layer_still_fire():

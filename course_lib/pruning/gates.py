@@ -127,7 +127,7 @@ class _Gate:
     mean: Tensor | None
 
     def __call__(self, output: Tensor, ids: Sequence[int]) -> Tensor:
-        is_on = np.array([unit not in self.off for unit in ids], dtype=bool)
+        is_on = ~np.fromiter(map(self.off.__contains__, ids), bool, len(ids))
         if len(ids) - is_on.sum() != len(self.off):
             check_known(self.kind, self.layer, self.off, ids)
         gate = output.new_tensor(is_on)

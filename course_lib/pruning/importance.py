@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Literal, cast, overload
 
 import torch
@@ -48,9 +49,8 @@ class Scores:
             values = torch.cat([torch.empty(0), *(self.values[layer] for layer in rivals)])
             is_low = torch.zeros(len(values), dtype=torch.bool)
             is_low[values.argsort(stable=True)[: round(fraction * len(values))]] = True
-            flags = iter(is_low.tolist())
-            for layer in rivals:
-                chosen[layer] = [unit for unit, low in zip(self.ids[layer], flags) if low]
+            for layer, flags in zip(rivals, is_low.split([len(self.ids[i]) for i in rivals])):
+                chosen[layer] = list(compress(self.ids[layer], flags.tolist()))
         return chosen
 
 

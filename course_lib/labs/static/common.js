@@ -35,7 +35,9 @@ function paint(canvas, shades, width, height, table) {
   if (canvas.height !== height) canvas.height = height;
   const image = new ImageData(width, height);
   image.data.fill(255);
-  shades.forEach((shade, i) => image.data.set(table[shade], 4 * i));
+  for (let i = 0; i < shades.length; i++) {
+    for (let channel = 0; channel < 3; channel++) image.data[4 * i + channel] = table[shades[i]][channel];
+  }
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 

@@ -2,24 +2,22 @@
 
 const REST_MS = 250; // a pointer that only crosses a tile does not enlarge it
 const KEY_REST_MS = 60; // a held arrow key builds no queue
+const TILE_GAP = 3; // pixels, as in view.css
 
 class HeadGrid {
   constructor(root, { send, tables }) {
     Object.assign(this, { send, tables, tiles: [], timer: null });
     this.grid = add(add(root, "div", "ta-scroll"), "div", "ta-heads");
+    this.sheet = document.createElement("canvas"); // one layer's maps, a pixel for each weight
     this.grid.onpointerleave = () => clearTimeout(this.timer);
   }
 
   update(data) {
     this.data = data;
     if (changed(this, [data.heads, data.first_layer, data.pixels, data.switches])) this.build(data);
-    const { buffer, byteOffset } = data.tiles;
-    const [height, width] = data.shape;
-    const area = height * width;
     const off = new Set(data.off.map(String));
-    this.tiles.forEach(({ button, canvas, head }, i) => {
-      const shades = new Uint8Array(buffer, byteOffset + i * area, area);
-      paint(canvas, shades, width, height, this.tables[data.scale]);
+    this.paintTiles(off);
+    for (const { button, head } of this.tiles) {
       const enlarged = String(head) === String(data.focus);
       const isOff = off.has(String(head));
       if (data.switches) button.setAttribute("aria-pressed", isOff);
@@ -27,6 +25,28 @@ class HeadGrid {
       button.classList.toggle("ta-off", isOff);
       button.classList.toggle("ta-enlarged", enlarged);
       button.tabIndex = enlarged ? 0 : -1; // Tab stops once in the grid; arrows do the rest
+    }
+  }
+
+  /** All tiles share one canvas under the buttons: a browser takes time for each canvas on a page. */
+  paintTiles(off) {
+    const { tiles, shape, scale, heads, first_layer } = this.data;
+    const [height, width] = shape;
+    const dots = Math.ceil(devicePixelRatio);
+    const [size, pitch] = [this.tileSize * dots, (this.tileSize + TILE_GAP) * dots];
+    Object.assign(this.canvas, { width: this.columns * pitch, height: heads.length * pitch });
+    Object.assign(this.canvas.style, { width: `${this.canvas.width / dots}px`, height: `${this.canvas.height / dots}px` });
+    const context = Object.assign(this.canvas.getContext("2d"), { imageSmoothingEnabled: false });
+    let start = tiles.byteOffset;
+    heads.forEach((ids, row) => {
+      if (!ids.length) return;
+      const shades = new Uint8Array(tiles.buffer, start, ids.length * height * width);
+      start += shades.length;
+      paint(this.sheet, shades, width, ids.length * height, this.tables[scale]);
+      ids.forEach((id, i) => {
+        context.globalAlpha = off.has(String([first_layer + row, id])) ? 0.35 : 1;
+        context.drawImage(this.sheet, 0, i * height, width, height, id * pitch, row * pitch, size, size);
+      });
     });
   }
 
@@ -35,8 +55,9 @@ class HeadGrid {
     this.grid.replaceChildren();
     this.grid.style.setProperty("--columns", columns);
     const room = Math.min(pixels / columns, (0.8 * pixels) / layers.length);
-    this.grid.style.setProperty("--tile", `${clamp(Math.floor(room) - 3, 21, 72)}px`);
-    this.tiles = [];
+    Object.assign(this, { columns, tileSize: clamp(Math.floor(room) - TILE_GAP, 21, 72), tiles: [] });
+    this.grid.style.setProperty("--tile", `${this.tileSize}px`);
+    this.canvas = add(this.grid, "canvas", "ta-themed");
     add(this.grid, "span", "", "head");
     for (let id = 0; id < columns; id++) add(this.grid, "span", "", id);
     layers.forEach((ids, row) => {
@@ -68,7 +89,7 @@ class HeadGrid {
       else return;
       keepKey(event);
     };
-    this.tiles.push({ button, head, canvas: add(button, "canvas", "ta-themed") });
+    this.tiles.push({ button, head });
   }
 
   /** Move to the nearest tile in a direction. */

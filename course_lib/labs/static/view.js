@@ -1,5 +1,6 @@
 // A whole lab: its introduction, controls, status line and scene.
 
+const SHORT_WAIT_MS = 700;
 const TOOLS = { reset: "Reset", picture: "Save picture", code: "Copy as code" };
 const SAYS = {
   gone: "This lab has no kernel. To use it, run this cell again, after those above it.",
@@ -10,7 +11,7 @@ const SAYS = {
 
 class LabView {
   constructor(root, colors, channel) {
-    Object.assign(this, { root, channel, drawn: 0 });
+    Object.assign(this, { root, channel, drawn: 0, slowTimer: null, isSlow: false });
     this.tools = add(root, "fieldset", "ta-tools");
     for (const [action, label] of Object.entries(TOOLS)) {
       add(this.tools, "button", "", label).onclick = () => this.connection.request({ action }, { replaces: action });
@@ -44,9 +45,7 @@ class LabView {
     this.root.classList.toggle("ta-outdated", Boolean(frame.outdated));
     this.tools.disabled = this.inputs.disabled = this.scene.body.inert = state === "gone";
     const stopped = state === "gone" || state === "offline";
-    const waiting = state === "busy" || state === "overdue";
-    const status = waiting ? this.channel.get("status") || SAYS[state] : "";
-    if (changed(this.scene.status, status)) this.scene.status.textContent = status;
+    this.showWait(state);
     this.say(stopped ? SAYS[state] : "");
     if (!frame.number) return;
 
@@ -58,6 +57,22 @@ class LabView {
     if (changed(this.code, frame.controls) || !frame.tick) this.code.replaceChildren(); // it is out of date
     this.scene.update(frame);
     this.scene.root.dataset.frame = this.drawn = frame.number; // last: the frame is drawn in full
+  }
+
+  /** A short wait is not shown: it would flash, and painting it would take a core from the model. */
+  showWait(state) {
+    if (state === "busy" || state === "overdue") {
+      this.slowTimer ??= setTimeout(() => {
+        this.isSlow = true;
+        this.showWait(this.connection.state);
+      }, SHORT_WAIT_MS);
+    } else {
+      clearTimeout(this.slowTimer);
+      Object.assign(this, { slowTimer: null, isSlow: false });
+    }
+    this.root.classList.toggle("ta-slow", this.isSlow);
+    const status = this.isSlow ? this.channel.get("status") || SAYS[state] : "";
+    if (changed(this.scene.status, status)) this.scene.status.textContent = status;
   }
 
   introduce({ title, tries }) {
