@@ -4,17 +4,18 @@ A check puts the reader's answer, the solution and some known wrong answers thro
 If the reader's result matches a wrong answer's, we know what went wrong.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from course_lib.teaching import cards
+from course_lib.teaching.comparing import Raised, difference
+from course_lib.teaching.starters import is_blank, is_unchanged
 
 PASSED, WRONG, UNTRIED = "passed", "wrong", "not tried"
 UNCHECKED = "not checked"  # in a handout, whose checks stay with the lecturer
 _FILL_IN = "Replace the `...` above, and run both cells again."
+_STILL_THERE = "The bug is still there. Change the code, and run both cells again."
 _LOOKS = {
     PASSED: ("✓ Correct.", cards.GREEN),
     WRONG: ("✗ Not yet.", cards.RED),
@@ -27,7 +28,8 @@ _LOOKS = {
 class Exercise:
     """With a `trial`, the answer is a function, and `trial(function)` gives results to compare.
 
-    Without one, the answer is a value that the reader found, and `solution()` computes it.
+    The trial runs once for each of `cases`, so that code which assumes one shape fails.
+    Without a trial, the answer is a value that the reader found, and `solution()` computes it.
     """
 
     id: str
@@ -35,53 +37,97 @@ class Exercise:
     # Wrong answers like `solution`, and what to say to each.
     mistakes: Mapping[Callable[..., Any], str] = field(default_factory=dict)
     trial: Callable[[Any], Any] | None = None
-    starter: Callable[..., Any] | None = None  # in a find-the-bug exercise, the code as given
+    starter: Callable[..., Any] | None = None  # the code as given, if it is more than `return ...`
     praise: str = ""  # one thing worth knowing, said once the answer is right
     tolerance: float = 1e-4
+    cases: Sequence[Mapping[str, Any]] = ({},)  # keyword arguments for each run of the trial
 
     def judge(self, answer: Any) -> tuple[str, str]:
         """The status of an answer, and what to tell the reader."""
-        if _is_blank(answer):
+        if is_blank(answer):
             return UNTRIED, _FILL_IN
         if self.trial is not None and not callable(answer):
             return WRONG, "Pass the function itself, without calling it."
-        try:
-            result = answer if self.trial is None else self._result(_refusing_blanks(answer))
-        except NotImplementedError:
-            return UNTRIED, "Replace the `...` above, return the result, and run both cells again."
-        except Exception as error:  # the reader's code may raise anything
-            return WRONG, f"On our example your code raised {type(error).__name__}: {error}"
-
-        expected = self._result(self.solution)
-        if _difference(result, expected, self.tolerance) is None:
+        results = [answer] if self.trial is None else self._results(answer)
+        expected = self._results(self.solution)
+        for result in expected:
+            if isinstance(result, Raised):
+                raise result.error
+        differences = [difference(*pair, self.tolerance) for pair in zip(results, expected)]
+        if not any(differences):
             return PASSED, self.praise
-        if self.starter is not None and self._matches(result, self.starter):
-            return UNTRIED, "The bug is still there. Change the code, and run both cells again."
+
+        has_the_bug = self.starter is not None and self._matches(results, self.starter)
+        if self.trial is not None and self._is_untried(answer, results, has_the_bug):
+            return UNTRIED, _STILL_THERE if has_the_bug and not is_blank(results) else _FILL_IN
+        if has_the_bug and not is_blank(results):
+            return WRONG, "Your changed code gives the same results, so the bug is still there."
         for mistake, message in self.mistakes.items():
-            if self._matches(result, mistake):
+            if self._matches(results, mistake):
                 return WRONG, message
-        return WRONG, f"{_difference(result, expected, self.tolerance)} The hints may help."
+        return WRONG, f"{self._first_of(differences)} The hints may help."
 
     def check(self, answer: Any) -> cards.Card:
         """`judge`, ready to show."""
         return _card(self.id, *self.judge(answer))
 
-    def _matches(self, result: Any, known: Callable[..., Any]) -> bool:
-        return _difference(result, self._result(known), self.tolerance) is None
+    def _is_untried(self, answer: Any, results: list[Any], has_the_bug: bool) -> bool:
+        """The source decides. Where there is none, the results do."""
+        unchanged = is_unchanged(answer, self.starter)
+        return has_the_bug or is_blank(results) if unchanged is None else unchanged
 
-    def _result(self, function: Callable[..., Any]) -> Any:
+    def _first_of(self, differences: list[str | None]) -> str:
+        cases = [", ".join(f"{name}={x}" for name, x in case.items()) for case in self.cases]
+        right = [case for case, text in zip(cases, differences) if text is None]
+        wrong, text = next((case, text) for case, text in zip(cases, differences) if text)
+        if right:
+            return (
+                f"It is right with `{right[0]}`, but not with `{wrong}`. {text} "
+                "Does your code assume a size or a value?"
+            )
+        return f"We tried `{wrong}`. {text}" if wrong else text
+
+    def _matches(self, results: list[Any], known: Callable[..., Any]) -> bool:
+        if all(isinstance(result, Raised) for result in results):  # then the error says more
+            return False
+        pairs = zip(results, self._results(known))
+        return not any(difference(got, theirs, self.tolerance) for got, theirs in pairs)
+
+    def _results(self, function: Callable[..., Any]) -> list[Any]:
+        return [self._result(function, case) for case in self.cases]
+
+    def _result(self, function: Callable[..., Any], case: Mapping[str, Any]) -> Any:
         import torch  # only here, so that `course progress` does not wait for it
 
         from course_lib import seeds
 
         with seeds.global_generator():  # every trial draws the same random numbers
             torch.manual_seed(0)
-            return function() if self.trial is None else self.trial(function)
+            try:
+                return function() if self.trial is None else self.trial(_guarded(function), **case)
+            except _NoResult as stop:
+                return stop.args[0]
+            except Exception as error:  # the reader's code may raise anything
+                return Raised(error)
+
+
+class _NoResult(Exception):
+    """Ends a trial whose function returned None or `...`, before the trial computes with that."""
+
+
+def _guarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        if result is None or is_blank(result):
+            raise _NoResult(None if result is None else ...)
+        return result
+
+    return call
 
 
 def unchecked(exercise: str, answer: Any) -> cards.Card:
     """What a handout shows in place of the result of a check that it does not have."""
-    if _is_blank(answer):
+    if is_blank(answer):
         return _card(exercise, UNTRIED, _FILL_IN)
     return _card(exercise, UNCHECKED, "Your answer is graded after you hand this notebook in.")
 
@@ -91,52 +137,3 @@ def _card(exercise: str, status: str, message: str) -> cards.Card:
     html = cards.framed(f"<b>{heading}</b> {cards.inline(message)}", color)
     record = {"kind": "check", "id": exercise, "status": status}
     return cards.Card(html, f"{heading} {message}", record)
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, tuple | list):
-        return any(map(_is_blank, value))
-    return value is None or value is ...
-
-
-def _refusing_blanks(function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        result = function(*args, **kwargs)
-        if _is_blank(result):
-            raise NotImplementedError
-        return result
-
-    return call
-
-
-def _difference(got: Any, expected: Any, tolerance: float) -> str | None:
-    """How two results differ, in words that do not give the answer away; None if they agree."""
-    if isinstance(expected, str | set | frozenset):
-        same = isinstance(got, str | set | frozenset) and got == expected
-        return None if same else "That is not what we found."
-    if isinstance(expected, tuple | list):
-        if not isinstance(got, tuple | list) or len(got) != len(expected):
-            return f"We expected {len(expected)} values, in a tuple or list."
-        differences = (_difference(a, b, tolerance) for a, b in zip(got, expected))
-        return next((text for text in differences if text is not None), None)
-    ours, theirs = _numbers(expected), _numbers(got)
-    if theirs.dtype.kind not in "biuf":
-        return f"We expected numbers, and got a {type(got).__name__}."
-    if theirs.shape != ours.shape:
-        return f"Your result has shape {theirs.shape}, and we expected {ours.shape}."
-    if (ours.dtype == bool) != (theirs.dtype == bool):
-        return "We expected True and False." if ours.dtype == bool else "We expected numbers."
-    if np.allclose(theirs, ours, rtol=tolerance, atol=tolerance, equal_nan=True):
-        return None
-    if np.isnan(theirs).any():
-        return "Your result holds NaN."
-    return "The shape is right, but the values differ." if ours.ndim else "We found another value."
-
-
-def _numbers(value: Any) -> Any:
-    import torch
-
-    if isinstance(value, torch.Tensor):
-        value = value.detach().cpu().to_dense()
-        return (value.double() if value.is_floating_point() else value).numpy()  # bfloat16 too
-    return np.asarray(None if isinstance(value, tuple | list) else value)

@@ -49,7 +49,7 @@ def test_a_verdict_needs_comparisons(tests):
         (torch.ones(3), "wrong", "function itself"),
         (lambda x: x, "not tried", "bug is still there"),
         (lambda x: ..., "not tried", "Replace"),
-        (lambda x: None, "not tried", "return"),
+        (lambda x: None, "wrong", "`return` missing"),
     ],
 )
 def test_a_check_says_what_happened(answer, status, message):

@@ -44,8 +44,8 @@ def _weights_only(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     return my_attention(queries, keys, torch.eye(len(values)))
 
 
-def _try_attention(function: Callable[..., Tensor]) -> Tensor:
-    return function(*torch.randn(3, 5, 8))
+def _try_attention(function: Callable[..., Tensor], tokens: int, d_k: int) -> Tensor:
+    return function(*torch.randn(3, tokens, d_k))
 
 
 def my_softmax(scores: torch.Tensor) -> torch.Tensor:
@@ -79,9 +79,9 @@ def _hidden(scores: Tensor) -> Tensor:
     return _overflowing(scores).nan_to_num()
 
 
-def _try_softmax(function: Callable[..., Tensor]) -> Tensor:
+def _try_softmax(function: Callable[..., Tensor], keys: int) -> Tensor:
     rows = [[1, 2, 3, 0], [901, 902, 903, 900], [-900, -901, -899, -902], [-500, 0, 499, 500]]
-    return function(torch.tensor(rows, dtype=torch.float32))
+    return function(torch.tensor(rows, dtype=torch.float32)[:, :keys])
 
 
 def measure_without_queries() -> float:
@@ -116,6 +116,7 @@ EXERCISES = [
             _weights_only: "Those are the weights. One step remains: use them to blend the values.",
         },
         trial=_try_attention,
+        cases=[{"tokens": 5, "d_k": 8}, {"tokens": 7, "d_k": 3}],
         praise="With `keys.mT`, which swaps only the last two axes, it works on a batch too.",
     ),
     Exercise(
@@ -134,6 +135,7 @@ EXERCISES = [
             "before it happens.",
         },
         trial=_try_softmax,
+        cases=[{"keys": 4}, {"keys": 3}],
         starter=_overflowing,
         praise="PyTorch's own softmax makes the same subtraction.",
     ),

@@ -36,10 +36,6 @@ def _one_token_only(loss: float, tokens: int, text: str) -> float:
     return bits_per_byte(loss, 1, text)
 
 
-def _try_bits(function: Callable[..., float]) -> list[float]:
-    return [function(2.0, 5, "Mia speaks French."), function(3.5, 4, "Café 我爱你")]
-
-
 def my_training(
     model: torch.nn.Module, optimizer: torch.optim.Optimizer, batches: torch.Tensor
 ) -> list[float]:
@@ -75,9 +71,24 @@ def _loop(clear: str, shift: int = 1) -> Callable[..., list[float]]:
     return train
 
 
-def _try_training(function: Callable[..., list[float]]) -> list[float]:
+def _never_cleared(
+    model: torch.nn.Module, optimizer: torch.optim.Optimizer, batches: Tensor
+) -> list[float]:
+    losses = []
+    for batch in batches:
+        logits = model(batch[:, :-1])
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), batch[:, 1:].flatten())
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
+
+
+def _try_training(
+    function: Callable[..., list[float]], steps: int, rows: int, tokens: int
+) -> list[float]:
     model = cl.build(cl.data.story_config(layers=1, width=16, ffn_width=16))
-    batches = cl.data.story_ids(8, 12).view(4, 2, 12)
+    batches = cl.data.story_ids(steps * rows, tokens).view(steps, rows, tokens)
     with torch.enable_grad():
         return function(model, torch.optim.SGD(model.parameters(), lr=0.1), batches)
 
@@ -111,7 +122,11 @@ EXERCISES = [
             "Find the total, and share it among the bytes.",
             _one_token_only: "The loss is a mean over the tokens. Multiply by their number first.",
         },
-        trial=_try_bits,
+        trial=lambda function, loss, tokens, text: function(loss, tokens, text),
+        cases=[
+            {"loss": 2.0, "tokens": 5, "text": "Mia speaks French."},
+            {"loss": 3.5, "tokens": 4, "text": "Café 我爱你"},
+        ],
         praise="It is also a size: at 1 bit a byte, the model could pack a text into an eighth.",
     ),
     Exercise(
@@ -126,7 +141,8 @@ EXERCISES = [
             "the next tokens. Look at what becomes of the gradients.",
         },
         trial=_try_training,
-        starter=_loop("never"),
+        cases=[{"steps": 4, "rows": 2, "tokens": 12}, {"steps": 3, "rows": 3, "tokens": 8}],
+        starter=_never_cleared,
         praise="The adding has a use: call `backward` on several small batches before one `step`, "
         "and you get a large batch that would not have fitted in memory.",
     ),

@@ -38,8 +38,11 @@ def _unscaled(x: Tensor, read: Tensor, w_q: Tensor, w_k: Tensor, w_v: Tensor) ->
     return cl.layers.attend(x @ w_q, read @ w_k, read @ w_v, scale=1.0)[0]
 
 
-def _try_cross_attention(function: Callable[..., Tensor]) -> Tensor:
-    return function(torch.randn(3, 8), torch.randn(5, 8), *torch.randn(3, 8, 4) / 2)
+def _try_cross_attention(
+    function: Callable[..., Tensor], target: int, source: int, d_k: int
+) -> Tensor:
+    x, read = torch.randn(target, 2 * d_k), torch.randn(source, 2 * d_k)
+    return function(x, read, *torch.randn(3, 2 * d_k, d_k) / 2)
 
 
 def my_forced_loss(
@@ -56,9 +59,14 @@ def _forced(read: slice, due: slice, seen: slice = slice(None)) -> Callable[...,
     return loss
 
 
-def _try_forced_loss(function: Callable[..., Tensor]) -> Tensor:
+def _unshifted(model: torch.nn.Module, english: Tensor, chinese: Tensor) -> Tensor:
+    logits = model(chinese, source=english)
+    return F.cross_entropy(logits[0], chinese[0])
+
+
+def _try_forced_loss(function: Callable[..., Tensor], english: str, chinese: str) -> Tensor:
     model = cl.load("en-zh").requires_grad_(False)
-    texts = "We have three dogs.", "我们有三只狗。</s>"
+    texts = english, f"{chinese}</s>"
     return function(model, *(torch.tensor([model.tokenizer.encode(text)]) for text in texts))
 
 
@@ -87,7 +95,7 @@ def _reversals(*runs: tuple[bool, int | None]) -> Callable[[], tuple[float, ...]
     return lambda: tuple(loss(*run) for run in runs)
 
 
-_ALL, _BUT_LAST, _BUT_FIRST = slice(None), slice(-1), slice(1, None)
+_BUT_LAST, _BUT_FIRST = slice(-1), slice(1, None)
 
 EXERCISES = [
     Exercise(
@@ -103,6 +111,7 @@ EXERCISES = [
             _unscaled: "The scores are not scaled. Divide them by √d_k before the softmax.",
         },
         trial=_try_cross_attention,
+        cases=[{"target": 3, "source": 5, "d_k": 4}, {"target": 6, "source": 2, "d_k": 3}],
         praise="Call it with the same text twice, and you have self-attention.",
     ),
     Exercise(
@@ -121,7 +130,11 @@ EXERCISES = [
             "all of it: only the Chinese is shifted.",
         },
         trial=_try_forced_loss,
-        starter=_forced(_ALL, _ALL),
+        cases=[
+            {"english": "We have three dogs.", "chinese": "我们有三只狗。"},
+            {"english": "I see you.", "chinese": "我看见你。"},
+        ],
+        starter=_unshifted,
         praise="Train with the bug, and the loss falls nearly to 0: the model learns to copy its "
         "input, and never needs the English.",
     ),

@@ -27,8 +27,13 @@ def _never_down(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tens
     return F.silu(x @ w_gate) * (x @ w_up)
 
 
-def _try_swiglu(function: Callable[..., Tensor]) -> Tensor:
-    return function(torch.randn(3, 4), torch.randn(4, 10), torch.randn(4, 10), torch.randn(10, 4))
+def _no_brackets(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor:
+    return F.silu(x @ w_gate) * x @ w_up @ w_down
+
+
+def _try_swiglu(function: Callable[..., Tensor], tokens: int, width: int, neurons: int) -> Tensor:
+    w_gate, w_up = torch.randn(2, width, neurons)
+    return function(torch.randn(tokens, width), w_gate, w_up, torch.randn(neurons, width))
 
 
 def my_dropout(x: torch.Tensor, p: float, training: bool) -> torch.Tensor:
@@ -38,22 +43,27 @@ def my_dropout(x: torch.Tensor, p: float, training: bool) -> torch.Tensor:
     return x * keep / (1 - p)  # the survivors make up for the others
 
 
-def _dropout_with(in_training: float, in_eval: float = 1) -> Callable[..., Tensor]:
-    """Dropout that multiplies by these factors. The trial's p is 0.2."""
-    return lambda x, p, training: (
-        x * (torch.rand_like(x) >= p) * in_training if training else x * in_eval
-    )
+def _unscaled(x: Tensor, p: float, training: bool) -> Tensor:
+    if not training:
+        return x
+    keep = torch.rand_like(x) >= p
+    return x * keep
+
+
+def _dropout_with(factors: Callable[[float], tuple[float, float]]) -> Callable[..., Tensor]:
+    """Dropout that multiplies by `factors(p)`: the first in training, the second in eval mode."""
+    return lambda x, p, training: _unscaled(x, p, training) * factors(p)[0 if training else 1]
 
 
 def _keeps_the_few(x: Tensor, p: float, training: bool) -> Tensor:
     return x * (torch.rand_like(x) < p) / (1 - p) if training else x
 
 
-def _try_dropout(function: Callable[..., Tensor]) -> tuple[float, Tensor, Tensor]:
+def _try_dropout(function: Callable[..., Tensor], p: float) -> tuple[float, Tensor, Tensor]:
     """The share dropped, a survivor's size and the eval output: any way of drawing may pass."""
-    dropped = function(torch.ones(20_000), 0.2, True)
+    dropped = function(torch.ones(20_000), p, True)
     share = round((dropped == 0).float().mean().item(), 1)
-    return share, dropped.max(), function(torch.randn(5), 0.2, False)
+    return share, dropped.max(), function(torch.randn(5), p, False)
 
 
 def measure_with_relu() -> float:
@@ -81,28 +91,39 @@ EXERCISES = [
             "multiplies, so that it can shut the other branch off.",
             _swiglu_with(lambda gate, up: F.silu(gate) * F.silu(up)): "You bent both branches. "
             "Only the gate goes through SiLU.",
+            _no_brackets: "Python reads `a * x @ w_up` from left to right, as `(a * x) @ w_up`. "
+            "Put brackets round `x @ w_up`.",
             _never_down: "Those are the activations. Multiply by `w_down` to add up the values.",
         },
         trial=_try_swiglu,
+        cases=[{"tokens": 3, "width": 4, "neurons": 10}, {"tokens": 2, "width": 6, "neurons": 6}],
         praise="This is the whole FFN of a Llama model, which has no biases either.",
     ),
     Exercise(
         "fix-dropout-scale",
         my_dropout,
         {
-            _dropout_with(1 / 0.2): "You divided by p, the share that is dropped. Divide by the "
-            "share that survives.",
-            _dropout_with(0.8): "Multiplying by 1 - p makes the survivors smaller still. They have "
-            "to grow.",
-            _dropout_with(1.2): "Nearly, but (1 - p)(1 + p) is less than 1. Divide by 1 - p.",
-            _dropout_with(1, 0.8): "Shrinking in eval mode does make the two agree. But PyTorch "
+            _dropout_with(
+                lambda p: (1 / p, 1)
+            ): "You divided by p, the share that is dropped. Divide by the share that survives.",
+            _dropout_with(
+                lambda p: (1 - p, 1)
+            ): "Multiplying by 1 - p makes the survivors smaller still. They have to grow.",
+            _dropout_with(
+                lambda p: (1 + p, 1)
+            ): "Nearly, but (1 - p)(1 + p) is less than 1. Divide by 1 - p.",
+            _dropout_with(
+                lambda p: (1, 1 - p)
+            ): "Shrinking in eval mode does make the two agree. But PyTorch "
             "leaves eval mode alone, and so should you: correct the size in training.",
-            _dropout_with(1 / 0.8, 1 / 0.8): "You scale in eval mode too, where nothing was "
-            "dropped. Return x as it is there.",
+            _dropout_with(
+                lambda p: (1 / (1 - p), 1 / (1 - p))
+            ): "You scale in eval mode too, where nothing was dropped. Return x as it is there.",
             _keeps_the_few: "You keep a share p. It is the share to drop.",
         },
         trial=_try_dropout,
-        starter=_dropout_with(1),
+        cases=[{"p": 0.2}, {"p": 0.6}],
+        starter=_unscaled,
         praise="On average the next layer gets the same input in both modes.",
     ),
     Exercise(

@@ -36,9 +36,9 @@ def _only_itself(query: Tensor, key: Tensor, value: Tensor, cache: dict[str, Ten
     return value
 
 
-def _try_step(function: Callable[..., Tensor]) -> list[Tensor]:
-    cache = {"keys": torch.randn(3, 8), "values": torch.randn(3, 8)}
-    return [function(*token, cache) for token in torch.randn(3, 3, 1, 8)]
+def _try_step(function: Callable[..., Tensor], held: int, d_k: int) -> list[Tensor]:
+    cache = {"keys": torch.randn(held, d_k), "values": torch.randn(held, d_k)}
+    return [function(*token, cache) for token in torch.randn(3, 3, 1, d_k)]
 
 
 def my_mask(held: int, new: int) -> torch.Tensor:
@@ -54,8 +54,10 @@ def _mask_from(first: Callable[[int, int], int]) -> Callable[[int, int], Tensor]
     return mask
 
 
-def _try_mask(function: Callable[[int, int], Tensor]) -> list[Tensor]:
-    return [function(3, 2), function(0, 4), function(5, 1)]
+def _from_zero(held: int, new: int) -> Tensor:
+    query_at = torch.arange(new)[:, None]
+    key_at = torch.arange(held + new)[None, :]
+    return key_at <= query_at
 
 
 def measure_sixteen_slots() -> list[float]:
@@ -95,6 +97,7 @@ EXERCISES = [
             "in the cache.",
         },
         trial=_try_step,
+        cases=[{"held": 3, "d_k": 8}, {"held": 5, "d_k": 3}],
         praise="No mask is needed: the newest token has no future to hide.",
     ),
     Exercise(
@@ -108,8 +111,9 @@ EXERCISES = [
             _mask_from(lambda held, new: new): "You moved the queries on by `new`. They come "
             "after the `held` tokens.",
         },
-        trial=_try_mask,
-        starter=_mask_from(lambda held, new: 0),
+        trial=lambda function, held, new: function(held, new),
+        cases=[{"held": 3, "new": 2}, {"held": 0, "new": 4}, {"held": 5, "new": 1}],
+        starter=_from_zero,
         praise="Test a cache with pieces of several sizes, such as 3 + 2 + 1. A prefill alone "
         "would never have shown this bug.",
     ),

@@ -17,11 +17,13 @@ def my_layer_norm(
     return gamma * centred / (variance + eps).sqrt() + beta
 
 
-def _dividing_by(size: Callable[[Tensor, float], Tensor]) -> Callable[..., Tensor]:
+def _dividing_by(
+    size: Callable[[Tensor, float], Tensor], correction: int = 0
+) -> Callable[..., Tensor]:
     """LayerNorm with another divisor, made from the variance and epsilon."""
 
     def norm(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
-        variance = x.var(dim=-1, keepdim=True, correction=0)
+        variance = x.var(dim=-1, keepdim=True, correction=correction)
         return gamma * (x - x.mean(dim=-1, keepdim=True)) / size(variance, eps) + beta
 
     return norm
@@ -47,13 +49,9 @@ def _beta_first(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
     return my_layer_norm(x, gamma, gamma * beta, eps)
 
 
-_WIDTH = 8
-_BESSEL = _WIDTH / (_WIDTH - 1)
-
-
-def _try_norm(function: Callable[..., Tensor]) -> Tensor:
-    gamma, beta = torch.randn(2, _WIDTH)
-    return function(torch.randn(2, 5, _WIDTH) + 1, gamma, beta, 0.1)  # an epsilon that shows
+def _try_norm(function: Callable[..., Tensor], shape: tuple[int, ...], eps: float) -> Tensor:
+    gamma, beta = torch.randn(2, shape[-1])
+    return function(torch.randn(shape) + 1, gamma, beta, eps)
 
 
 def my_block(block: cl.layers.Block, x: torch.Tensor) -> torch.Tensor:
@@ -72,6 +70,14 @@ def _overwriting(first: bool, second: bool) -> Callable[..., Tensor]:
         return (copy if second else x) + block.ffn(copy)
 
     return forward
+
+
+def _on_the_stream(block: cl.layers.Block, x: Tensor) -> Tensor:
+    x = block.attention_norm(x)
+    x = x + block.attention(x)
+    x = block.ffn_norm(x)
+    x = x + block.ffn(x)
+    return x
 
 
 def _post_ln(block: cl.layers.Block, x: Tensor) -> Tensor:
@@ -94,9 +100,9 @@ def _side_by_side(block: cl.layers.Block, x: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _try_block(function: Callable[..., Tensor]) -> Tensor:
-    block = cl.load("storyteller").stack.layers[1]
-    return function(block, 3 * torch.randn(1, 5, 64) + 1)
+def _try_block(function: Callable[..., Tensor], layer: int, shape: tuple[int, ...]) -> Tensor:
+    block = cl.load("storyteller").stack.layers[layer]
+    return function(block, 3 * torch.randn(shape) + 1)
 
 
 def losses_after_edits() -> list[float]:
@@ -125,9 +131,9 @@ EXERCISES = [
         "write-layer-norm",
         my_layer_norm,
         {
-            _dividing_by(lambda variance, eps: (_BESSEL * variance + eps).sqrt()): "Your variance "
+            _dividing_by(lambda variance, eps: (variance + eps).sqrt(), 1): "Your variance "
             "divides by d − 1, as `var` does by default. Pass `correction=0`.",
-            _dividing_by(lambda variance, eps: (_BESSEL * variance).sqrt() + eps): "`std` divides "
+            _dividing_by(lambda variance, eps: variance.sqrt() + eps, 1): "`std` divides "
             "by d − 1 unless you pass `correction=0`, and ε belongs under the square root.",
             _dividing_by(lambda variance, eps: variance.sqrt() + eps): "You added ε to the "
             "standard deviation. Add it to the variance, under the square root.",
@@ -147,6 +153,7 @@ EXERCISES = [
             _beta_first: "You added `beta` before multiplying by `gamma`. It comes last.",
         },
         trial=_try_norm,
+        cases=[{"shape": (2, 5, 8), "eps": 0.1}, {"shape": (3, 4, 6), "eps": 0.5}],
         praise="Leave out the mean and `beta`, and you have RMSNorm.",
     ),
     Exercise(
@@ -167,7 +174,8 @@ EXERCISES = [
             "attention has added to it.",
         },
         trial=_try_block,
-        starter=_overwriting(True, True),
+        cases=[{"layer": 1, "shape": (1, 5, 64)}, {"layer": 2, "shape": (2, 3, 64)}],
+        starter=_on_the_stream,
         praise="With the bug, every norm sat on the stream. It was a Post-LN model in disguise.",
     ),
     Exercise(

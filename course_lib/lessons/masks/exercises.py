@@ -41,8 +41,8 @@ def _packing_inverted(story: Tensor) -> Tensor:
     return ~packing_mask(story)
 
 
-def _try_packing(function: MaskMaker) -> Tensor:
-    return function(torch.tensor([0, 0, 0, 1, 2, 2, 2, 2]))
+def _try_packing(function: MaskMaker, story: list[int]) -> Tensor:
+    return function(torch.tensor(story))
 
 
 def batch_mask(keep: torch.Tensor) -> torch.Tensor:
@@ -51,7 +51,8 @@ def batch_mask(keep: torch.Tensor) -> torch.Tensor:
 
 
 def _batch_blocking_rows(keep: Tensor) -> Tensor:
-    return causal_mask(keep.shape[1]) & keep[:, :, None]
+    causal = causal_mask(keep.shape[1])
+    return causal & keep[:, :, None]
 
 
 def _batch_blocking_both(keep: Tensor) -> Tensor:
@@ -66,8 +67,8 @@ def _batch_either_rule(keep: Tensor) -> Tensor:
     return causal_mask(keep.shape[1]) | keep[:, None, :]
 
 
-def _try_batch(function: MaskMaker) -> Tensor:
-    return function(torch.tensor([[0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [1, 1, 1, 1, 1]]) == 1)
+def _try_batch(function: MaskMaker, keep: list[list[int]]) -> Tensor:
+    return function(torch.tensor(keep) == 1)
 
 
 def narrowest_window() -> int:
@@ -113,6 +114,7 @@ EXERCISES = [
             _packing_inverted: "Every cell is the wrong way round. True means 'may attend'.",
         },
         trial=_try_packing,
+        cases=[{"story": [0, 0, 0, 1, 2, 2, 2, 2]}, {"story": [0, 0, 1, 1, 1]}],
         praise="Draw it with `show_masks`: one small triangle for each story, along the diagonal.",
     ),
     Exercise(
@@ -127,6 +129,10 @@ EXERCISES = [
             "The `&` was right: look at the axis on which `keep` lies.",
         },
         trial=_try_batch,
+        cases=[
+            {"keep": [[0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [1, 1, 1, 1, 1]]},
+            {"keep": [[1, 1, 0], [0, 1, 1]]},
+        ],
         starter=_batch_blocking_rows,
         praise="With padding on the right, the causal rule hides this bug. Test both sides.",
     ),

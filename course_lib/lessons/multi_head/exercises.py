@@ -39,9 +39,19 @@ def _faulty(split: str, transpose_back: bool) -> MultiHead:
     return attention
 
 
-def _try_multi_head(function: MultiHead) -> Tensor:
-    queries, keys, values = torch.randn(3, 2, 5, 12)
-    return function(queries, keys, values, 3)
+def _untransposed(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
+    batch, tokens, width = queries.shape
+
+    def split(x: Tensor) -> Tensor:
+        return x.view(batch, tokens, heads, width // heads)
+
+    outputs, weights = attend(split(queries), split(keys), split(values))
+    return outputs.reshape(batch, tokens, width)
+
+
+def _try_multi_head(function: MultiHead, shape: tuple[int, ...], heads: int) -> Tensor:
+    queries, keys, values = torch.randn(3, *shape)
+    return function(queries, keys, values, heads)
 
 
 _STRAIGHT = (
@@ -123,7 +133,8 @@ EXERCISES = [
             _faulty("straight", transpose_back=True): _STRAIGHT,
         },
         trial=_try_multi_head,
-        starter=_faulty("cut", transpose_back=False),
+        cases=[{"shape": (2, 5, 12), "heads": 3}, {"shape": (3, 7, 10), "heads": 2}],
+        starter=_untransposed,
         praise=(
             "Without the transposes, each token's heads attended to one another, and no token saw "
             "any other. No shape check finds that; changing one token and watching the rest does."
@@ -143,7 +154,8 @@ EXERCISES = [
             ),
             _share_along_batch: "That repeats the texts of the batch. The heads are axis 1.",
         },
-        trial=lambda function: function(torch.randn(2, 2, 5, 4), 6),
+        trial=lambda function, shape, heads: function(torch.randn(shape), heads),
+        cases=[{"shape": (2, 2, 5, 4), "heads": 6}, {"shape": (1, 4, 3, 6), "heads": 8}],
         praise="The copies last for one step only. What a model stores is the small tensor.",
     ),
     Exercise(
@@ -165,7 +177,8 @@ EXERCISES = [
                 "That is the induction pattern, one step to the right. Mark the copy itself."
             ),
         },
-        trial=lambda function: function(torch.tensor([7, 3, 7, 5, 3, 7, 9])),
+        trial=lambda function, ids: function(torch.tensor(ids)),
+        cases=[{"ids": [7, 3, 7, 5, 3, 7, 9]}, {"ids": [2, 2, 4, 2]}],
         praise="Any habit that you can write as a pattern, you can search a whole model for.",
     ),
     Exercise(

@@ -18,10 +18,12 @@ def my_sinusoidal(tokens: int, width: int) -> torch.Tensor:
     return torch.where(column % 2 == 0, angles.sin(), angles.cos())
 
 
-def _table(first: int = 0, sine_in: int = 0, sign: int = -1, paired: bool = True) -> Table:
+def _table(first: int = 0, sine_in: int = 0, sign: int = -1, step: int | None = None) -> Table:
+    """With a `step`, the exponent is step · column / width, so that no two columns share it."""
+
     def table(tokens: int, width: int) -> torch.Tensor:
         column = torch.arange(width)
-        speeds = 10_000 ** (sign * (2 * (column // 2) if paired else column) / width)
+        speeds = 10_000 ** (sign * (step * column if step else 2 * (column // 2)) / width)
         angles = torch.arange(first, first + tokens)[:, None] * speeds
         return torch.where(column % 2 == sine_in, angles.sin(), angles.cos())
 
@@ -38,10 +40,6 @@ def _whole_pairs(tokens: int, width: int) -> torch.Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
 
 
-def _try_table(function: Table) -> list[torch.Tensor]:
-    return [function(6, 4), function(3, 5)]
-
-
 def my_rope(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
     a, b = x.chunk(2, dim=-1)
     cos, sin = angles.cos(), angles.sin()
@@ -52,7 +50,8 @@ def my_rope(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
 def _overwritten(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
     a, b = x.chunk(2, dim=-1)
     a = a * angles.cos() - b * angles.sin()
-    return torch.cat([a, a * angles.sin() + b * angles.cos()], dim=-1)
+    b = a * angles.sin() + b * angles.cos()
+    return torch.cat([a, b], dim=-1)
 
 
 def _other_overwritten(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
@@ -70,8 +69,8 @@ def _neighbours(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
     return torch.stack(turned.chunk(2, dim=-1), dim=-1).flatten(1)
 
 
-def _try_rope(function: Turn) -> torch.Tensor:
-    return function(torch.randn(5, 8), torch.randn(5, 4))
+def _try_rope(function: Turn, tokens: int, pairs: int) -> torch.Tensor:
+    return function(torch.randn(tokens, 2 * pairs), torch.randn(tokens, pairs))
 
 
 def measure_without_turning() -> float:
@@ -97,12 +96,15 @@ EXERCISES = [
             _table(sine_in=1): "Sine and cosine have changed places. Column 0 is a sine.",
             _table(sign=1): "Your later pairs turn faster. They should turn slower: the exponent "
             "is negative.",
-            _table(paired=False): "Each of your columns has a speed of its own. A sine and the "
+            _table(step=2): "Your exponent has `2 * column`. In the formula, i counts pairs of "
+            "columns, so 2i is `2 * (column // 2)`.",
+            _table(step=1): "Each of your columns has a speed of its own. A sine and the "
             "cosine after it are one hand, and share a speed: use `column // 2`.",
             _sines_first: "You put all the sines first. Some models do, but our table alternates.",
             _whole_pairs: "With an odd width you return one column too many. Drop the last cosine.",
         },
-        trial=_try_table,
+        trial=lambda function, tokens, width: function(tokens, width),
+        cases=[{"tokens": 6, "width": 4}, {"tokens": 3, "width": 5}],
         praise="Nothing in it is trained, so it has a row for any position that you ask for.",
     ),
     Exercise(
@@ -116,6 +118,7 @@ EXERCISES = [
             _neighbours: "That is a sound rotation, but of adjacent pairs. Keep the halves.",
         },
         trial=_try_rope,
+        cases=[{"tokens": 5, "pairs": 4}, {"tokens": 2, "pairs": 3}],
         starter=_overwritten,
         praise="A turn never changes a length, which makes a quick test for any RoPE code.",
     ),

@@ -31,8 +31,10 @@ def _never_solved(activations: Tensor, w_down: Tensor, stay: list[int]) -> Tenso
     return activations[:, stay].T @ activations @ w_down
 
 
-def _try_refit(function: Callable[..., Tensor]) -> Tensor:
-    return function(torch.randn(40, 6).relu(), torch.randn(6, 4), [0, 2, 5])
+def _try_refit(
+    function: Callable[..., Tensor], neurons: int, width: int, stay: list[int]
+) -> Tensor:
+    return function(torch.randn(8 * neurons, neurons).relu(), torch.randn(neurons, width), [*stay])
 
 
 def keep_best(
@@ -59,10 +61,16 @@ def _keeping(*ways: str) -> Callable[..., Tensors]:
     return cut
 
 
-def _try_keeping(function: Callable[..., Tensors]) -> Tensor:
+def _down_by_mask(gate: Tensor, up: Tensor, down: Tensor, scores: Tensor, count: int) -> Tensors:
+    best = scores.topk(count).indices
+    is_best = scores >= scores[best].min()
+    return gate[best], up[best], down[:, is_best]
+
+
+def _try_keeping(function: Callable[..., Tensors], scores: list[float], count: int) -> Tensor:
     """The output of the cut FFN, so that the neurons may stand in any order."""
-    x, scores = torch.randn(5, 4), torch.tensor([0.3, 0.7, 0.1, 0.9, 0.2, 0.8])
-    gate, up, down = function(torch.randn(6, 4), torch.randn(6, 4), torch.randn(4, 6), scores, 3)
+    x, (gate, up, down) = torch.randn(5, 4), torch.randn(3, len(scores), 4)
+    gate, up, down = function(gate, up, down.T, torch.tensor(scores), count)
     return F.linear(F.silu(F.linear(x, gate)) * F.linear(x, up), down)
 
 
@@ -99,6 +107,10 @@ EXERCISES = [
             "a row, as in the formula.",
         },
         trial=_try_refit,
+        cases=[
+            {"neurons": 6, "width": 4, "stay": [0, 2, 5]},
+            {"neurons": 8, "width": 3, "stay": [1, 3, 4, 7]},
+        ],
         praise="Add a bias and the ridge, and you have `LeastSquares`.",
         tolerance=1e-3,
     ),
@@ -116,7 +128,11 @@ EXERCISES = [
             "whatever their scores.",
         },
         trial=_try_keeping,
-        starter=_keeping("best", "best", "sorted"),
+        cases=[
+            {"scores": [0.3, 0.7, 0.1, 0.9, 0.2, 0.8], "count": 3},
+            {"scores": [0.5, 0.1, 0.2, 0.6, 0.4], "count": 2},
+        ],
+        starter=_down_by_mask,
         praise="Any order will do, so long as all three share it. No check of shapes finds this "
         "bug, but a comparison with masking does.",
     ),

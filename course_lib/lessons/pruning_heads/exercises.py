@@ -104,7 +104,8 @@ EXERCISES = [
                 "numbers and some one. Each group of four must keep exactly two."
             ),
         },
-        trial=lambda function: function(torch.randn(8, 12)),
+        trial=lambda function, shape: function(torch.randn(shape)),
+        cases=[{"shape": (8, 12)}, {"shape": (4, 20)}],
         praise=(
             "Every group keeps the same count, so hardware can store just two numbers and their "
             "places. The price is that some large numbers go, while smaller ones elsewhere stay."
@@ -129,7 +130,8 @@ EXERCISES = [
             _only_those_heads: "Those are the rows that should go. Return the others.",
             _zeroed_rows: "That masks the heads. Their rows should be gone from the matrix.",
         },
-        trial=lambda function: function(torch.randn(16, 5), [3, 1, 5, 2], 2),
+        trial=lambda function, heads, size: function(torch.randn(8 * size, 5), [*heads], size),
+        cases=[{"heads": [3, 1, 5, 2], "size": 2}, {"heads": [4, 0, 2], "size": 3}],
         starter=_one_by_one,
         praise=(
             "The faulty matrix had the right shape, so a model would have run, without the wrong "

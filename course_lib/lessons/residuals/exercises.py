@@ -41,8 +41,10 @@ def _cell_by_cell(jacobians: torch.Tensor) -> torch.Tensor:
     return (torch.eye(jacobians.shape[-1]) + jacobians).prod(dim=0)
 
 
-def _try_jacobian(function: Callable[..., torch.Tensor]) -> torch.Tensor:
-    return function(0.5 * torch.randn(3, 4, 4))
+def _try_jacobian(
+    function: Callable[..., torch.Tensor], sublayers: int, width: int
+) -> torch.Tensor:
+    return function(0.5 * torch.randn(sublayers, width, width))
 
 
 def my_block(block: cl.layers.Block, x: torch.Tensor) -> torch.Tensor:
@@ -74,9 +76,9 @@ def _attention_unused(block: cl.layers.Block, x: torch.Tensor) -> torch.Tensor:
     return x + block.ffn(block.ffn_norm(x))
 
 
-def _try_block(function: Callable[..., torch.Tensor]) -> torch.Tensor:
-    block = cl.layers.Block(cl.data.story_config())
-    return function(block, 3 * torch.randn(2, 5, 64) + 1)
+def _try_block(function: Callable[..., torch.Tensor], shape: tuple[int, ...]) -> torch.Tensor:
+    block = cl.layers.Block(cl.data.story_config(width=shape[-1]))
+    return function(block, 3 * torch.randn(shape) + 1)
 
 
 def measure_stopping_early() -> float:
@@ -110,6 +112,7 @@ EXERCISES = [
             _cell_by_cell: "`*` multiplies cell by cell. Jacobians are chained with `@`.",
         },
         trial=_try_jacobian,
+        cases=[{"sublayers": 3, "width": 4}, {"sublayers": 5, "width": 2}],
         praise="Give it nothing but zeros, and it returns I: idle sublayers do no harm.",
     ),
     Exercise(
@@ -126,6 +129,7 @@ EXERCISES = [
             "all. Use it more, not less.",
         },
         trial=_try_block,
+        cases=[{"shape": (2, 5, 64)}, {"shape": (1, 3, 32)}],
         starter=_stale_stream,
         praise="With the bug, what attention found could go on only if the FFN copied it. Writing "
         "`x = x + ...` each time leaves no old name to pick up by mistake.",

@@ -34,10 +34,6 @@ def _upside_down(bias: Tensor) -> Tensor:
     return 1 / half_life(bias)
 
 
-def _try_half_life(function: Callable[..., Tensor]) -> Tensor:
-    return function(torch.tensor([-1.0, 0.0, 1.0, 3.0, 5.0]))
-
-
 def my_read(cell: torch.nn.LSTMCell, xs: torch.Tensor) -> torch.Tensor:
     output = memory = torch.zeros(cell.hidden_size)
     outputs = []
@@ -61,8 +57,17 @@ def _reader(
     return read
 
 
-def _try_read(function: Callable[..., Tensor]) -> Tensor:
-    return function(nn.LSTMCell(3, 4), torch.randn(6, 3))
+def _memory_dropped(cell: nn.LSTMCell, xs: Tensor) -> Tensor:
+    output = memory = torch.zeros(cell.hidden_size)
+    outputs = []
+    for x in xs:
+        output, _ = cell(x, (output, memory))
+        outputs.append(output)
+    return torch.stack(outputs)
+
+
+def _try_read(function: Callable[..., Tensor], tokens: int, width: int, hidden: int) -> Tensor:
+    return function(nn.LSTMCell(width, hidden), torch.randn(tokens, width))
 
 
 def find_confused() -> set[str]:
@@ -100,7 +105,8 @@ EXERCISES = [
             _mean_life: "1 / (1 − f) is how long a memory lasts on average. Half is gone sooner.",
             _upside_down: "Your fraction is upside down: a more open gate must give a longer life.",
         },
-        trial=_try_half_life,
+        trial=lambda function, bias: function(torch.tensor(bias)),
+        cases=[{"bias": [-1.0, 0.0, 1.0, 3.0, 5.0]}, {"bias": [0.5, 2.0]}],
         praise="A bias of 1 gives about 2 tokens, and a bias of 5 about 100.",
         tolerance=1e-3,
     ),
@@ -118,7 +124,8 @@ EXERCISES = [
             "memories. Collect the outputs.",
         },
         trial=_try_read,
-        starter=_reader(lambda h, c: (h, 0 * c)),
+        cases=[{"tokens": 6, "width": 3, "hidden": 4}, {"tokens": 4, "width": 5, "hidden": 2}],
+        starter=_memory_dropped,
         praise="The broken loop would still have trained, as a plain RNN with a very short memory.",
     ),
     Exercise(

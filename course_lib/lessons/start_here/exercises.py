@@ -50,8 +50,10 @@ def _temperature_last(x: Tensor, table: Tensor, temperature: float) -> Tensor:
     return next_token_chances(x, table, 1) / temperature
 
 
-def _try_chances(function: Callable[..., Tensor]) -> Tensor:
-    return function(torch.randn(2, 3, 4), torch.randn(5, 4), 2.0)
+def _try_chances(
+    function: Callable[..., Tensor], shape: tuple[int, ...], temperature: float
+) -> Tensor:
+    return function(torch.randn(shape), torch.randn(shape[-1] + 1, shape[-1]), temperature)
 
 
 def text_loss(logits: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
@@ -84,8 +86,8 @@ def _softmax_twice(logits: Tensor, ids: Tensor) -> Tensor:
     return text_loss(logits.softmax(dim=-1), ids)
 
 
-def _try_loss(function: Callable[..., Tensor]) -> Tensor:
-    return function(3 * torch.randn(6, 9), torch.tensor([4, 0, 7, 2, 8, 5]))
+def _try_loss(function: Callable[..., Tensor], tokens: int, vocab: int) -> Tensor:
+    return function(3 * torch.randn(tokens, vocab), torch.randperm(vocab)[:tokens])
 
 
 def costliest_head() -> tuple[int, int]:
@@ -140,6 +142,7 @@ EXERCISES = [
             "Divide the logits.",
         },
         trial=_try_chances,
+        cases=[{"shape": (2, 3, 4), "temperature": 2.0}, {"shape": (3, 5, 6), "temperature": 0.7}],
         praise="Picking the last token before the product saves work too: `model(ids, at=-1)` "
         "does the same.",
     ),
@@ -157,6 +160,7 @@ EXERCISES = [
             "itself. Pass it the logits.",
         },
         trial=_try_loss,
+        cases=[{"tokens": 6, "vocab": 9}, {"tokens": 10, "vocab": 13}],
         starter=_unshifted,
         praise="Without the shift, a model is rewarded for repeating the token that it has just "
         "been given, which is very easy to learn.",
