@@ -25,7 +25,8 @@ class FirefoxTab:
     def __init__(self, address: str) -> None:
         self._socket = websocket.create_connection(f"{address}/session", 120, suppress_origin=True)
         self.call("session.new", capabilities={})
-        self.context = self.call("browsingContext.getTree")["contexts"][0]["context"]
+        # In the first tab the address bar keeps the focus, so its page gets no focus events.
+        self.context = self.call("browsingContext.create", type="tab")["context"]
         size = {"width": 1366, "height": 1000}
         self.call("browsingContext.setViewport", context=self.context, viewport=size)
 

@@ -87,7 +87,7 @@ def test_each_lab_in_firefox(server):
         before = tab.wait_for(frame)
         tab.click(selector)
         tab.type(keys) if keys else None
-        tab.wait_for(f"{frame} > {before} && document.querySelector('.ta-lab[data-state=idle]')")
+        tab.wait_for(f"{frame} > {before} && !!document.querySelector('[data-state=idle]')")
 
     name, session = (
         server.write("firefox.ipynb", [ANY_LAB]),

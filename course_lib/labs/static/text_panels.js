@@ -12,13 +12,14 @@ class Bars {
       add(this.legend, "span", "", name).style.borderColor = color;
     }
     this.rows.replaceChildren();
+    const longest = Math.max(5, ...series.flatMap(({ texts }) => texts.map((text) => text.length)));
     labels.forEach((label, i) => {
       add(this.rows, "span", "ta-bar-label", label).title = label;
       const group = add(this.rows, "div");
       for (const { name, color, shares, texts } of series) {
         const line = add(group, "div", "ta-bar");
         line.title = name;
-        Object.assign(add(line, "i").style, { background: color, width: `calc((100% - 46px) * ${shares[i]})` });
+        Object.assign(add(line, "i").style, { background: color, width: `calc((100% - 6px - ${longest}ch) * ${shares[i]})` });
         add(line, "span", "", texts[i]);
       }
     });
