@@ -118,7 +118,7 @@ class JupyterLab:
 
         context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), block)
         tab.page.set_default_timeout(90_000)
-        tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))
+        tab.page.on("pageerror", lambda error: tab.errors.append(error.stack or str(error)))
         tab.page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
         workspace = secrets.token_hex(4)
         tab.page.goto(f"{self.url}lab/workspaces/{workspace}/tree/{name}?token={self.token}")

@@ -59,7 +59,7 @@ def test_a_clicker_visits_every_step_both_ways(server, tab, path):
         rehearsal = Rehearsal(page, slides(read(path)))
         assert rehearsal.faults() == []
         assert not any("Show the verdict" in text for text in rehearsal.texts)
-        expect(page.locator(".ta-status")).to_have_text(HINT)
+        expect(page.locator(".ta-talk-status")).to_have_text(HINT)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def use_the_scale_lab(page):
 def test_a_notebook_is_run_from_its_title_and_the_clicker_works_after_using_its_labs(server):
     path = save(server.folder / "live.ipynb", LIVE_CELLS)
     with server.open(path.name, 1280, 720) as tab:
-        page, status = tab.page, tab.page.locator(".ta-status")
+        page, status = tab.page, tab.page.locator(".ta-talk-status")
         present(page)
         expect(status).to_have_text(HINT)
         page.keyboard.press("Shift+R")

@@ -5,7 +5,7 @@ const [WIDTH, HEIGHT] = [1280, 720];
 const TEMPLATE = `
   <div class="ta-screen">
     <footer>
-      <span class="ta-status" role="status"></span>
+      <span class="ta-talk-status" role="status"></span>
       <nav>
         <button data-action="back" tabindex="-1" title="Page Up">Back</button>
         <button data-action="next" tabindex="-1" title="Page Down">Next</button>
@@ -52,7 +52,7 @@ export class Stage {
   }
 
   set status(text) {
-    this.node.querySelector(".ta-status").textContent = text;
+    this.node.querySelector(".ta-talk-status").textContent = text;
   }
 
   dispose() {
