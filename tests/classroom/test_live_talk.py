@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from course_lib.classroom.notebooks import read
-from course_lib.classroom.slides import slides
+from course_lib.classroom.slides import EXTENSION, slides
 from scripts.check_slides import SLIDE, Rehearsal, arrive, jupyterlab_for_talks, present, steps
 from tests.classroom.talks import awkward_cells, code, each_lesson, markdown, needs_chromium, save
 
@@ -44,9 +44,13 @@ def opened(tab, path):
     try:
         yield tab.page
     finally:
+        errors = list(tab.errors)
         tab.page.evaluate(f"{PANEL}.dispose()")
         tab.page.wait_for_function(f"{PANEL}?.context?.path === 'empty.ipynb'")
-        errors, tab.errors[:] = list(tab.errors), []
+        tab.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        # JupyterLab's own script throws if a notebook closes while it is measuring the cells.
+        errors += [stack for stack in tab.errors[len(errors) :] if EXTENSION.name in stack]
+        tab.errors.clear()
     assert errors == [] and tab.outside_requests == []
 
 
