@@ -36,7 +36,7 @@ class Exercise:
     solution: Callable[..., Any]
     # Wrong answers like `solution`, and what to say to each.
     mistakes: Mapping[Callable[..., Any], str] = field(default_factory=dict)
-    trial: Callable[[Any], Any] | None = None
+    trial: Callable[..., Any] | None = None
     starter: Callable[..., Any] | None = None  # the code as given, if it is more than `return ...`
     praise: str = ""  # one thing worth knowing, said once the answer is right
     tolerance: float = 1e-4
