@@ -23,7 +23,7 @@ def still(panels: Sequence[Panel]) -> Figure:
     placed = list(_placed(panels))
     whole = Bbox.union([Bbox.from_extents(0, -0.4, 3, 0), *(cell for _, cell in placed)])
     layout = _EachInItsCell()
-    figure = Figure(figsize=tuple(whole.size), layout=layout)
+    figure = Figure(figsize=(whole.width, whole.height), layout=layout)
     for panel, cell in placed:
         cell = cell.translated(0, whole.height).padded(-_MARGIN)
         cell = Bbox(cell.get_points() / whole.size)
@@ -64,15 +64,15 @@ def _placed(panels: Sequence[Panel]) -> Iterator[tuple[Panel, Bbox]]:
     """Each panel with its rectangle, in inches from the figure's top left corner."""
     row_top = 0.0
     for row in _groups(panels, "row"):
-        left, bottoms = 0.0, []
+        left, row_bottom = 0.0, row_top
         for column in _groups(row, "column"):
             right, top = left + max(panel.size()[0] for panel in column), row_top
             for panel in column:
                 bottom = top - panel.size()[1]
                 yield panel, Bbox.from_extents(left, bottom, right, top)
                 top = bottom
-            left, bottoms = right, [*bottoms, top]
-        row_top = min(bottoms)
+            left, row_bottom = right, min(row_bottom, top)
+        row_top = row_bottom
 
 
 def _groups(panels: Sequence[Panel], by: str) -> list[list[Panel]]:
