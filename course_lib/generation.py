@@ -94,7 +94,8 @@ def stream(
     end_ids = ids.new_tensor(model.tokenizer.end_ids if stop and model.has_tokenizer else [])
 
     # Inference mode is faster, but autograd refuses its tensors, so the caller must keep none.
-    no_gradients = torch.no_grad if probe or store is cache else torch.inference_mode
+    keeps_tensors = probe is not None or store is cache
+    no_gradients = torch.no_grad if keeps_tensors else torch.inference_mode
 
     def steps(ids: Tensor, keep: Tensor) -> Iterator[Tensor]:
         ended = torch.zeros(len(ids), dtype=torch.bool, device=ids.device)

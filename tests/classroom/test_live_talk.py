@@ -19,10 +19,8 @@ HINT = re.compile("Press Shift.R")
 
 @pytest.fixture(scope="module")
 def server():
-    expect.set_options(timeout=90_000)
     with jupyterlab_for_talks() as lab:
         yield lab
-    expect.set_options(timeout=None)
 
 
 @pytest.fixture(scope="module")

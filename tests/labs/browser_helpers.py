@@ -11,7 +11,6 @@ IN_CHROMIUM = [
     pytest.mark.browser,
     pytest.mark.skipif(find_chromium() is None, reason="there is no Chromium on PATH"),
 ]
-expect.set_options(timeout=60_000)
 HEAD_LAB = "import course_lib as cl\nlab = cl.labs.HeadLab()\nlab"
 # anywidget reports this on a slow page. It does a lab no harm: see `Channel`.
 _HARMLESS = "[anywidget] Failed to initialize model"
