@@ -10,7 +10,6 @@ from scripts.check_slides import SLIDE, Rehearsal, html_slides
 from tests.classroom.talks import awkward_cells, each_lesson, needs_chromium, save
 
 pytestmark = [pytest.mark.browser, needs_chromium]
-PATIENCE = 90_000
 
 
 @pytest.fixture(scope="module")
@@ -54,16 +53,14 @@ def test_the_speakers_preview_shows_the_verdict_that_the_room_sees(browser, tmp_
         for _ in range(5):
             speaker.keyboard.press("PageDown")
         for screen in (page, preview):
-            expect(screen.locator(SLIDE).get_by_text("Verdict: holds")).to_be_visible(
-                timeout=PATIENCE
-            )
+            expect(screen.locator(SLIDE).get_by_text("Verdict: holds")).to_be_visible()
 
 
 def test_the_speaker_reads_each_formula_once(browser, tmp_path):
     path = save(tmp_path / "mine.ipynb", awkward_cells())
     with html_slides(browser, export(path, tmp_path)) as (page, _):
         notes = open_speakers_view(page).locator(".speaker-controls-notes .value")
-        expect(notes).to_have_text("Before any slide, .", timeout=PATIENCE)
+        expect(notes).to_have_text("Before any slide, .")
         expect(notes.locator("svg")).to_have_count(1)
 
 
